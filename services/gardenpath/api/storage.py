@@ -1,0 +1,37 @@
+"""`ls` and `get`."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from gardenpath.api.arguments import File
+from gardenpath.errors import InputError
+from gardenpath.rpc.client import connect
+from gardenpath.store.folder import replacing
+from gardenpath.v1.store_pb2 import ListRequest, Name
+
+_EXTENSIONS = {"checkpoint": ".safetensors", "table": ".parquet"}
+
+
+def ls(prefix: str = "") -> pd.DataFrame:
+    """The names of your checkpoints and tables."""
+    with connect() as services:
+        names = [(name.name, name.kind) for name in services.store.List(ListRequest(prefix=prefix))]
+    names.sort(key=lambda entry: re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry[0]))
+    return pd.DataFrame(names, columns=["name", "kind"])
+
+
+def get(name: str, out: File | None = None) -> Path:
+    """Saves a checkpoint as safetensors, or a table as Parquet, and returns the path."""
+    with connect() as services:
+        found = services.store.Resolve(Name(name=name))
+        usual = re.sub(r"[^\w-]+", "-", name).strip("-") + _EXTENSIONS[found.kind]
+        path = Path(out or ".")
+        if path.is_dir() and (path := path / usual).exists():
+            raise InputError(f"{path} exists; name it as the output to replace it")
+        if path.suffix in (".csv", ".tsv", ".txt", ".xlsx"):
+            raise InputError(f"{path}: a {found.kind} is saved as {_EXTENSIONS[found.kind]}")
+        with replacing(path) as file:
+            services.download_to(found.digest, file)
+    return path

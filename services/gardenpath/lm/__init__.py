@@ -1,0 +1,1 @@
+"""Language models: tokens, architectures and checkpoints."""

@@ -1,0 +1,1 @@
+"""What a study leaves behind: tables, figures and one page."""

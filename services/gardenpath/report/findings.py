@@ -1,0 +1,66 @@
+"""The findings in words. Every sentence follows from the numbers by a fixed rule."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gardenpath.study.analysis import MeasureResult
+from gardenpath.v1.stats_pb2 import Curves
+
+ALPHA = 0.05
+
+
+def p_text(p: float) -> str:
+    return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("0.", ".")
+
+
+def measure_findings(result: MeasureResult) -> Iterator[str]:
+    fits = result.fits
+    final = fits[fits["sentences"].isna() | (fits["sentences"] == fits["sentences"].max())]
+    for family, models in final.groupby(final["network"].fillna(final["model"]), sort=False):
+        if models["converged"].any():
+            yield _effect(str(family), result.measure.name, models[models["converged"]])
+    yield from map(_difference, result.curves.differences)
+    if failed := int((~fits["converged"]).sum()):
+        yield f"{failed} of {len(fits)} fits did not converge. They are marked, and count in no finding or curve."
+
+
+def _effect(family: str, measure: str, fits: pd.DataFrame) -> str:
+    """An effect is claimed only if more than half of the seeds show it."""
+    significant = fits["p"] < ALPHA
+    right, wrong = (significant & (fits["fit"] > 0)).sum(), (significant & (fits["fit"] < 0)).sum()
+    if right > len(fits) / 2:
+        verdict = f"predicts {measure} in the expected direction"
+    elif wrong > len(fits) / 2:
+        verdict = f"predicts {measure}, but in the unexpected direction"
+    else:
+        verdict = f"shows no reliable effect on {measure}"
+    middle = fits.sort_values("fit").iloc[(len(fits) - 1) // 2]
+    numbers = (
+        f"χ²({middle['df']}) = {middle['chi2']:.1f}, {p_text(middle['p'])}, a slope of {middle['per_nat']:.3g} "
+        f"per nat (95% interval {middle['per_nat_low']:.3g} to {middle['per_nat_high']:.3g}), "
+        f"at a quality of {middle['quality']:.2f}"
+    )
+    if len(fits) == 1:
+        return f"Surprisal from {family} {verdict}: {numbers}."
+    return (
+        f"After training, surprisal from {family} {verdict}. Of {len(fits)} seeds, {(fits['fit'] > 0).sum()} point "
+        f"the expected way, {right} of them significantly. The median seed has {numbers}."
+    )
+
+
+def _difference(difference: Curves.Difference) -> str:
+    pair, band = f"{difference.first} and {difference.second}", difference.band
+    if not band.low:
+        return (
+            f"Comparing {pair} takes 5 seeds, and there are {difference.seeds}, so no difference is claimed."
+        )
+    if not difference.ranges:
+        return (
+            f"At equal quality, {pair} do not differ reliably: from {band.x[0]:.2f} to {band.x[-1]:.2f}, "
+            "the band of their difference includes zero."
+        )
+    spans = [
+        f"{span.better} fits better from {span.start:.2f} to {span.end:.2f}" for span in difference.ranges
+    ]
+    return f"At equal quality, {pair} differ: {'; '.join(spans)}."

@@ -1,0 +1,1 @@
+"""A study on simulated text and simulated readers, which needs no network."""

@@ -1,0 +1,1 @@
+"""Mixed models, curves and tests."""

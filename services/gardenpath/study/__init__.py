@@ -1,0 +1,1 @@
+"""From a study file, through the services, to a report."""

@@ -1,0 +1,48 @@
+"""Surprisal computed elsewhere, put into the form that the scorer gives it."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from gardenpath.errors import InputError, some
+from gardenpath.inputs.datasets import locate_one
+from gardenpath.inputs.table_file import read_table
+from gardenpath.study.readings import PLACE, Readings
+from gardenpath.study.words import Places, Stimuli
+from gardenpath.v1.study_pb2 import SurprisalFile
+
+
+def load_surprisal(
+    brought: SurprisalFile, folder: Path, measures: Sequence[Readings], stimuli: Stimuli
+) -> dict[str, pd.DataFrame]:
+    """A table for each model. The file may hold more sentences than the study, but not fewer."""
+    names = brought.columns
+    table = read_table(locate_one(brought.file, folder), [names.sentence, names.word, *brought.models])
+    values = pd.DataFrame({model: table.numbers(model) for model in brought.models})
+    for model, column in values.items():
+        # A correction for word boundaries can take a rare value a little below zero.
+        if (wrong := (column < -1) | (column == math.inf)).any():
+            row = wrong.idxmax()
+            raise table.error(
+                row, f"{model} is {column[row]:g}; surprisal is finite, and minus a log-probability"
+            )
+    parts = []
+    for readings in measures:
+        rows = Places.of(table, names, readings.measure.corrections).rows
+        rows = rows[rows["sentence"].isin(readings.sentences)]
+        if lacking := sorted(set(readings.sentences).difference(rows["sentence"])):
+            raise InputError(
+                f"{table.source} lacks these sentences of {readings.measure.name}: {some(lacking)}"
+            )
+        Places(table, rows).check_against(readings.sentences, readings.table.source)
+        places = rows.assign(sentence_id=rows["sentence"].map(readings.sentence_ids))[PLACE]
+        parts.append(places.join(values))
+    by_place = pd.concat(parts).drop_duplicates()
+    if (twice := by_place.duplicated(PLACE)).any():
+        raise table.error(twice.idxmax(), "this word has another surprisal in an earlier row")
+    words = stimuli.words()
+    joined = words[PLACE].merge(by_place, on=PLACE, how="left")
+    nats = math.log(2) if brought.unit == SurprisalFile.BITS else 1
+    return {model: words.assign(surprisal=joined[model] * nats) for model in brought.models}
