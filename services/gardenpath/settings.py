@@ -38,9 +38,7 @@ def from_text(field: Any, text: str, path: str) -> object:
         return text
     if field.enum_type or field.type == field.TYPE_BOOL:
         values = field.enum_type.values if field.enum_type else []
-        choices = {
-            value.name.lower(): value.number for value in values if "UNSPECIFIED" not in value.name
-        } or _FLAGS
+        choices = {value.name.lower(): value.number for value in values if "UNSPECIFIED" not in value.name} or _FLAGS
         if text.lower() not in choices:
             raise SettingError(path, f"{text!r} is not possible here; {nearest(text, choices)}")
         return choices[text.lower()]

@@ -29,9 +29,7 @@ class Estimates:
         self.converged, self.singular, self.sigma = fit.optimization.converged, fit.singular, fit.sigma
         self.dropped = {dropped.reason: dropped.rows for dropped in fit.dropped}
         columns = [field.name for field in pb.Coefficient.DESCRIPTOR.fields]
-        self.coefficients = pd.DataFrame(map(settings.resolved, fit.coefficients), columns=columns).set_index(
-            "name"
-        )
+        self.coefficients = pd.DataFrame(map(settings.resolved, fit.coefficients), columns=columns).set_index("name")
 
     @property
     def variances(self) -> pd.DataFrame:
@@ -112,9 +110,7 @@ def fit(
     table = as_table(data, parsed.columns)
     regression = pb.Regression(formula=formula, reml=reml, sum_coding=sum_coding, standardize=standardize)
     with connect() as services, about(table.source):
-        request = pb.FitRequest(
-            table=_upload(services, table, [parsed], parsed.columns), regression=regression
-        )
+        request = pb.FitRequest(table=_upload(services, table, [parsed], parsed.columns), regression=regression)
         return Fit(services.stats.Fit(request), request, parsed)
 
 
@@ -128,9 +124,7 @@ def compare(
     regression = pb.Regression(formula=formula, sum_coding=sum_coding, standardize=standardize)
     with connect() as services, about(table.source):
         digest = _upload(services, table, parsed, columns)
-        test = services.stats.Compare(
-            pb.CompareRequest(table=digest, regression=regression, baseline=baseline)
-        )
+        test = services.stats.Compare(pb.CompareRequest(table=digest, regression=regression, baseline=baseline))
     return Comparison(
         test.chi2, test.df, test.p, Estimates(test.baseline), Estimates(test.model), comparison_text(test)
     )
@@ -139,8 +133,5 @@ def compare(
 def _upload(services: Services, table: Table, formulas: Sequence[Formula], columns: Sequence[str]) -> str:
     """Only the columns that the formulas use leave this machine."""
     measured = {name for formula in formulas for name in formula.columns if name not in formula.labels}
-    typed = {
-        name: table.variable(name) if name in measured else table.labels(name)
-        for name in dict.fromkeys(columns)
-    }
+    typed = {name: table.variable(name) if name in measured else table.labels(name) for name in dict.fromkeys(columns)}
     return services.upload(to_parquet(pd.DataFrame(typed)))

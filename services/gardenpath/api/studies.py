@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from gardenpath.api.arguments import File
-from gardenpath.simulation.inputs import EFFECT, write_inputs
 from gardenpath.report.page import write_report
 from gardenpath.rpc.client import connect
+from gardenpath.simulation.inputs import EFFECT, write_inputs
 from gardenpath.study.file import StudyFile
 from gardenpath.study.runner import Runner
 

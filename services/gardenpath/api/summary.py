@@ -97,9 +97,7 @@ def _aligned(rows: Sequence[Sequence[str]], labels: int) -> str:
     """The first `labels` columns are flush left."""
     widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
     lines = (
-        "  ".join(
-            cell.ljust(widths[i]) if i < labels else cell.rjust(widths[i]) for i, cell in enumerate(row)
-        )
+        "  ".join(cell.ljust(widths[i]) if i < labels else cell.rjust(widths[i]) for i, cell in enumerate(row))
         for row in rows
     )
     return "\n".join(f" {line}".rstrip() for line in lines)

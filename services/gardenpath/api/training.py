@@ -49,9 +49,7 @@ def train(
         recipe = [prepared.key, settings.resolved(network), settings.resolved(plan, without=("seeds",))]
         stem = re.sub(r"\W+", "-", Path(files[0]).name.partition(".")[0])[:18].strip("-") or "corpus"
         name = name or f"{stem}-{settings.fingerprint(recipe)[:6]}"
-        done = training.train(
-            services, Sweep(name=name, corpus=prepared.key, networks=[network], training=plan)
-        )
+        done = training.train(services, Sweep(name=name, corpus=prepared.key, networks=[network], training=plan))
     fields = ("name", "network", "seed", "sentences", "perplexity")
     return pd.DataFrame([{field: getattr(one, field) for field in fields} for one in done.checkpoints])
 
@@ -65,11 +63,7 @@ def status() -> pd.DataFrame:
 def cancel(sweep: str) -> pd.DataFrame:
     """Stops the running sweeps that have this id or name. What they have done is kept."""
     with connect() as services:
-        running = [
-            one
-            for one in services.trainer.ListSweeps(ListSweepsRequest())
-            if one.state == SweepStatus.RUNNING
-        ]
+        running = [one for one in services.trainer.ListSweeps(ListSweepsRequest()) if one.state == SweepStatus.RUNNING]
         if not (matches := [one for one in running if sweep in (one.id, one.name)]):
             raise NotFoundError(
                 f"no running sweep is called {sweep!r}; {nearest(sweep, (one.name for one in running))}"

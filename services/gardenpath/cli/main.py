@@ -68,9 +68,7 @@ def train(
 ) -> None:
     """Train networks, and print their checkpoints' names."""
     chosen = {"seeds": seeds, "sentences": sentences, "batch": batch, "precision": precision}
-    print(
-        *gardenpath.train(corpus, architecture, stimuli=stimuli or (), name=name, **chosen)["name"], sep="\n"
-    )
+    print(*gardenpath.train(corpus, architecture, stimuli=stimuli or (), name=name, **chosen)["name"], sep="\n")
 
 
 @app.command()
@@ -127,9 +125,7 @@ def ls(prefix: Annotated[str, Argument(help="List only the names that start with
 
 
 @app.command()
-def get(
-    name: str, out: Annotated[Path | None, Option(help="The file or folder to write to.")] = None
-) -> None:
+def get(name: str, out: Annotated[Path | None, Option(help="The file or folder to write to.")] = None) -> None:
     """Save a stored checkpoint or table as a file."""
     print(gardenpath.get(name, out))
 

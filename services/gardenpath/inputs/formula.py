@@ -176,9 +176,7 @@ def _expanded(expression: Expression, order: dict[Expression, int]) -> list[froz
         case Call("+" | "-" | "*" | "/" | ":" as operator, (left, right)):
             return _combined(operator, _expanded(left, order), _expanded(right, order))
         case Call("|" | "||"):
-            raise InputError(
-                f"write the random effects {expression} as a term of their own: `+ ({expression})`"
-            )
+            raise InputError(f"write the random effects {expression} as a term of their own: `+ ({expression})`")
         case Number() | Call("-" | "^" | "~"):
             raise InputError(f"the formula's part {expression} is not a term; put arithmetic inside I(…)")
     _check_variable(expression)
@@ -221,9 +219,7 @@ def _check_numeric(expression: Expression) -> None:
         if not isinstance(part, Call) or part.function in _ARITHMETIC:
             continue
         if part.function not in functions:
-            raise InputError(
-                f"a formula cannot use {part.function!r} there; {nearest(part.function, functions)}"
-            )
+            raise InputError(f"a formula cannot use {part.function!r} there; {nearest(part.function, functions)}")
         if part.function not in NUMERIC_FUNCTIONS or len(part.arguments) > 1:
             example = usage.get(part.function, f"{part.function}(column)")
             raise InputError(f"the formula cannot use {part} in that way; write a term such as {example}")

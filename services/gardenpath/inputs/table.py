@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,11 @@ class Table:
     def error(self, row: object, cause: str) -> InputError:
         return InputError(f"{self.source}, {self.cells.index.name} {row}: {cause}")
 
+    def refuse(self, wrong: pd.Series, cause: Callable[[Any], str]) -> None:
+        """Raises an error about the first row that is wrong. `cause` takes that row's place."""
+        if wrong.any():
+            raise self.error(wrong.idxmax(), cause(wrong.idxmax()))
+
     def column(self, name: str) -> pd.Series:
         """By its exact name, or else in any letter case."""
         columns = list(enumerate(self.cells.columns))
@@ -54,7 +60,7 @@ class Table:
     def text(self, name: str) -> pd.Series:
         """Text in every row. `NA` and `None` are words like any other."""
         text = _as_text(self.column(name))
-        self._refuse(text == "", text, lambda _: "is empty")
+        self._refuse_cell(text == "", text, lambda _: "is empty")
         return text
 
     def labels(self, name: str) -> pd.Series:
@@ -69,7 +75,7 @@ class Table:
     def ids(self, name: str) -> pd.Series:
         """Labels in every row."""
         labels = self.labels(name)
-        self._refuse(labels.isna(), labels, lambda _: "is empty")
+        self._refuse_cell(labels.isna(), labels, lambda _: "is empty")
         return labels
 
     def numbers(self, name: str) -> pd.Series:
@@ -77,19 +83,17 @@ class Table:
         if types.is_numeric_dtype(column):
             return column.astype(float)
         text, valid = self._number_text(column)
-        self._refuse(text.notna() & ~valid, column, lambda cell: f"holds {cell!r}, which is not a number")
+        self._refuse_cell(text.notna() & ~valid, column, lambda cell: f"holds {cell!r}, which is not a number")
         return text.astype("float64[pyarrow]").astype(float)
 
     def whole_numbers(self, name: str) -> pd.Series:
         numbers = self.numbers(name)
-        self._refuse(
-            ~(numbers % 1 == 0), self.column(name), lambda cell: f"needs a whole number, not {cell!r}"
-        )
+        self._refuse_cell(~(numbers % 1 == 0), self.column(name), lambda cell: f"needs a whole number, not {cell!r}")
         return numbers.astype(np.int64)
 
     def flags(self, name: str) -> pd.Series:
         text = _as_text(self.column(name)).str.lower()
-        self._refuse(~text.isin(_FLAGS), text, lambda cell: f"needs true or false, not {cell!r}")
+        self._refuse_cell(~text.isin(_FLAGS), text, lambda cell: f"needs true or false, not {cell!r}")
         return text.map(_FLAGS).astype(bool)
 
     def variable(self, name: str) -> pd.Series:
@@ -123,7 +127,7 @@ class Table:
         doubtful = text.str.fullmatch(_GROUPED.format(".,"))
         if doubtful.any() and self._table_decimal_mark:
             return self._table_decimal_mark
-        self._refuse(
+        self._refuse_cell(
             doubtful & text.str.contains(","),
             text,
             lambda cell: f"holds {cell!r}, whose comma could mark decimals or thousands; use a decimal point",
@@ -135,10 +139,8 @@ class Table:
         marks = {_proven_decimal_mark(_as_text(column)) for _, column in self.cells.items()} - {None}
         return marks.pop() if len(marks) == 1 else None
 
-    def _refuse(self, wrong: pd.Series, column: pd.Series, cause: Callable[[object], str]) -> None:
-        if wrong.any():
-            row = wrong.idxmax()
-            raise self.error(row, f"the column {column.name!r} {cause(str(column[row])[:80])}")
+    def _refuse_cell(self, wrong: pd.Series, column: pd.Series, cause: Callable[[object], str]) -> None:
+        self.refuse(wrong, lambda row: f"the column {column.name!r} {cause(str(column[row])[:80])}")
 
 
 def _as_text(column: pd.Series) -> pd.Series:

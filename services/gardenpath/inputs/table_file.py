@@ -78,9 +78,7 @@ def _text_rows(text: str, wanted: set[str], source: str) -> Iterator[NumberedRow
     top = text[:100_000].splitlines()[:_HEADER_SEARCH_ROWS]
 
     def evidence(delimiter: str) -> tuple[int, int]:
-        matches, cells = _best_likeness(
-            (next(csv.reader([line], delimiter=delimiter)) for line in top), wanted
-        )
+        matches, cells = _best_likeness((next(csv.reader([line], delimiter=delimiter)) for line in top), wanted)
         return matches, 0 if delimiter == " " else cells
 
     delimiter = max(_DELIMITERS, key=evidence)
@@ -124,12 +122,8 @@ def _table(rows: Iterator[NumberedRow], wanted: set[str], source: str, unit: str
     while batch := batch or list(islice(filled, _ROWS_AT_ONCE)):
         for number, cells in batch:
             if len(cells) != len(header) and (len(cells) < len(header) or any(cells[len(header) :])):
-                raise InputError(
-                    f"{source}, {unit} {number}: {len(cells)} cells, but the header has {len(header)}"
-                )
-        columns = dict(
-            zip(range(len(header)), zip(*(cells for _, cells in batch), strict=False), strict=False)
-        )
+                raise InputError(f"{source}, {unit} {number}: {len(cells)} cells, but the header has {len(header)}")
+        columns = dict(zip(range(len(header)), zip(*(cells for _, cells in batch), strict=False), strict=False))
         parts.append(pd.DataFrame(columns, index=[number for number, _ in batch], dtype="str"))
         batch = []
     if not parts:

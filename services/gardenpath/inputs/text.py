@@ -96,13 +96,8 @@ def _decompressed(file: IO[bytes], source: str) -> Iterator[Any]:
     """Goes by the first bytes, since a stored blob has no extension."""
     start = file.read(6)
     file.seek(0)
+    opener = gzip.open if start[:2] == b"\x1f\x8b" else lzma.open if start == b"\xfd7zXZ\0" else None
     try:
-        yield (
-            gzip.open(file)
-            if start[:2] == b"\x1f\x8b"
-            else lzma.open(file)
-            if start == b"\xfd7zXZ\0"
-            else file
-        )
+        yield opener(file) if opener else file
     except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{source}: the compressed file is damaged or cut short ({error})") from error

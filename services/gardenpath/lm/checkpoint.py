@@ -41,9 +41,7 @@ class Checkpoint:
             with safetensors.safe_open(path, "pt") as file:
                 header = json.loads(file.metadata()["gardenpath"])
             if header["format"] != FORMAT:
-                raise InputError(
-                    f"the checkpoint has format {header['format']}, which needs a newer gardenpath"
-                )
+                raise InputError(f"the checkpoint has format {header['format']}, which needs a newer gardenpath")
             network = json_format.ParseDict(header["network"], Network())
             settings.check(network)
             model = LanguageModel(network, len(header["vocabulary"]))

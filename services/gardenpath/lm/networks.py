@@ -18,9 +18,7 @@ class LanguageModel(nn.Module):
     def __init__(self, network: Network, types: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(types, network.embedding)
-        self.context = (
-            Transformer(network) if network.architecture == Network.TRANSFORMER else Recurrent(network)
-        )
+        self.context = Transformer(network) if network.architecture == Network.TRANSFORMER else Recurrent(network)
         width = self.context.width
         self.top = nn.Sequential(nn.Linear(width, network.tanh), nn.Tanh()) if network.tanh else nn.Identity()
         self.output = nn.Linear(network.tanh or width, types)

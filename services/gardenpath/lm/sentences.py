@@ -39,14 +39,13 @@ class Sentences:
         return len(self.offsets) - 1
 
     def lengths(self, chosen: Integers) -> Integers:
-        return self.offsets[chosen + 1] - self.offsets[chosen]
+        return np.asarray(self.offsets[chosen + 1] - self.offsets[chosen])
 
     def token_places(self, chosen: Integers) -> Integers:
         """The indices into `tokens` of the chosen sentences, one after another."""
         lengths = self.lengths(chosen)
-        return np.repeat(self.offsets[chosen] - (np.cumsum(lengths) - lengths), lengths) + np.arange(
-            lengths.sum()
-        )
+        shifts = self.offsets[chosen] - (np.cumsum(lengths) - lengths)
+        return np.asarray(np.repeat(shifts, lengths) + np.arange(lengths.sum()))
 
     def batch(self, chosen: Integers, *, with_end: bool) -> Batch:
         lengths = self.lengths(chosen)

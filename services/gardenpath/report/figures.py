@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from gardenpath.v1.stats_pb2 import Band, Curves
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,
     "axes.formatter.use_mathtext": False,
     "axes.spines.top": False,
@@ -61,14 +62,10 @@ def learning_curves(models: list[Model], colours: dict[str, str]) -> Drawing:
     figure, axes = new_figure("Training sentences", "Held-out perplexity", zero=False)
     runs: dict[tuple[str, int], list[tuple[int, float]]] = {}
     for checkpoint in (model.checkpoint for model in models if model.checkpoint):
-        runs.setdefault((checkpoint.network, checkpoint.seed), []).append(
-            (checkpoint.sentences, checkpoint.perplexity)
-        )
+        runs.setdefault((checkpoint.network, checkpoint.seed), []).append((checkpoint.sentences, checkpoint.perplexity))
     for (network, seed), points in runs.items():
         label = network if seed == 1 else None
-        axes.loglog(
-            *zip(*points, strict=True), ".-", color=colours[network], alpha=0.6, linewidth=1, label=label
-        )
+        axes.loglog(*zip(*points, strict=True), ".-", color=colours[network], alpha=0.6, linewidth=1, label=label)
     for axis in (axes.xaxis, axes.yaxis):
         low, high = axis.get_view_interval()
         axis.set_major_formatter("{x:,.0f}")
@@ -80,9 +77,7 @@ def learning_curves(models: list[Model], colours: dict[str, str]) -> Drawing:
 def _points(fits: pd.DataFrame, colours: dict[str, str]) -> Drawing:
     figure, axes = new_figure(_QUALITY, _FIT)
     _scatter(axes, fits, colours, alpha=0.75)
-    caption = (
-        "Fit against quality: a point for each checkpoint or model. A negative fit points the wrong way."
-    )
+    caption = "Fit against quality: a point for each checkpoint or model. A negative fit points the wrong way."
     return Drawing("fit", caption, figure)
 
 
@@ -98,10 +93,8 @@ def _scatter(axes: Axes, fits: pd.DataFrame, colours: dict[str, str], alpha: flo
             alpha=alpha,
             label=network,
         )
-    for point, marker in zip(good[good["network"].isna()].itertuples(), cycle("Ds^vP*hX<>")):
-        axes.plot(
-            point.quality, point.fit, marker, markersize=6, color=colours[str(point.model)], label=point.model
-        )
+    for point, marker in zip(good[good["network"].isna()].to_dict("records"), cycle("Ds^vP*hX<>")):
+        axes.plot(point["quality"], point["fit"], marker, color=colours[point["model"]], label=point["model"])
     if len(failed):
         axes.plot(failed["quality"], failed["fit"], "x", color="black", label="did not converge")
     axes.legend()
@@ -146,6 +139,4 @@ def _shapes(result: MeasureResult, colours: dict[str, str]) -> Drawing:
 def _draw_band(axes: Axes, band: Band, colour: str, label: str | None) -> None:
     axes.plot(list(band.x), list(band.y), color=colour, label=label)
     if band.low:
-        axes.fill_between(
-            list(band.x), list(band.low), list(band.high), color=colour, alpha=0.18, linewidth=0
-        )
+        axes.fill_between(list(band.x), list(band.low), list(band.high), color=colour, alpha=0.18, linewidth=0)

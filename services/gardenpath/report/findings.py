@@ -52,15 +52,11 @@ def _effect(family: str, measure: str, fits: pd.DataFrame) -> str:
 def _difference(difference: Curves.Difference) -> str:
     pair, band = f"{difference.first} and {difference.second}", difference.band
     if not band.low:
-        return (
-            f"Comparing {pair} takes 5 seeds, and there are {difference.seeds}, so no difference is claimed."
-        )
+        return f"Comparing {pair} takes 5 seeds, and there are {difference.seeds}, so no difference is claimed."
     if not difference.ranges:
         return (
             f"At equal quality, {pair} do not differ reliably: from {band.x[0]:.2f} to {band.x[-1]:.2f}, "
             "the band of their difference includes zero."
         )
-    spans = [
-        f"{span.better} fits better from {span.start:.2f} to {span.end:.2f}" for span in difference.ranges
-    ]
+    spans = [f"{span.better} fits better from {span.start:.2f} to {span.end:.2f}" for span in difference.ranges]
     return f"At equal quality, {pair} differ: {'; '.join(spans)}."

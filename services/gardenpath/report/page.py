@@ -35,20 +35,16 @@ def write_report(result: StudyResult, out: Path) -> Path:
     colours = palette(result.models)
     measures = []
     with matplotlib.rc_context(STYLE):
-        for measure, slug in zip(
-            result.measures, _slugs([measure.name for measure in study.measures]), strict=True
-        ):
+        for measure, slug in zip(result.measures, _slugs([measure.name for measure in study.measures]), strict=True):
             folder.table(f"data-{slug}", joined_table(result, measure))
             pictures = [folder.figure(drawing, f"{slug}-") for drawing in measure_figures(measure, colours)]
-            measures.append(
-                {"result": measure, "findings": list(measure_findings(measure)), "pictures": pictures}
-            )
+            measures.append({"result": measure, "findings": list(measure_findings(measure)), "pictures": pictures})
         learning = folder.figure(learning_curves(result.models, colours), "") if result.corpus else None
     if result.measures:
         folder.table("fits", pd.concat(measure.fits for measure in result.measures))
         folder.table("held-out", pd.concat(measure.held_out for measure in result.measures))
 
-    files = [part.file for part in (*study.corpus.sources, *study.measures, *study.surprisal)]
+    files = [part.file for parts in (study.corpus.sources, study.measures, study.surprisal) for part in parts]
     page = (
         _templates()
         .get_template("report.html")

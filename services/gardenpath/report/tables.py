@@ -38,12 +38,6 @@ def joined_table(result: StudyResult, measure: MeasureResult) -> pd.DataFrame:
     """Every row of the human data, with a column of surprisal for each model."""
     rows, source = measure.readings.rows, measure.readings.table.cells.index.name
     places = pd.MultiIndex.from_frame(rows[PLACE])
-    surprisal = pd.DataFrame(
-        {name: table.set_index(PLACE)["surprisal"] for name, table in result.surprisal.items()}
-    )
-    described = rows.assign(
-        **{f"source_{source}": rows.index, "included": rows.index.isin(measure.rows.index)}
-    )
-    return described.join(
-        surprisal.astype("float32").reindex(places).set_axis(rows.index), rsuffix="_surprisal"
-    )
+    surprisal = pd.DataFrame({name: table.set_index(PLACE)["surprisal"] for name, table in result.surprisal.items()})
+    described = rows.assign(included=rows.index.isin(measure.rows.index), **{f"source_{source}": rows.index})
+    return described.join(surprisal.astype("float32").reindex(places).set_axis(rows.index), rsuffix="_surprisal")

@@ -48,9 +48,7 @@ class Services:
         self._environment = environment
         self._cleanup = cleanup
         self._addresses = _addresses(environment.get("GARDENPATH_ENDPOINT", ""))
-        self._token = (
-            environment.get("GARDENPATH_TOKEN", "").strip() if self._addresses else secrets.token_hex()
-        )
+        self._token = environment.get("GARDENPATH_TOKEN", "").strip() if self._addresses else secrets.token_hex()
         self._channels: dict[str, grpc.Channel] = {}
         self._lock = threading.Lock()
 
@@ -164,5 +162,5 @@ class _Bearer(
     def _intercept(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
         return continuation(details._replace(metadata=self._metadata), request)
 
-    intercept_unary_unary = intercept_unary_stream = _intercept
-    intercept_stream_unary = intercept_stream_stream = _intercept
+    intercept_unary_unary = intercept_unary_stream = _intercept  # type: ignore[assignment]
+    intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]

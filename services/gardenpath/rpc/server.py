@@ -22,9 +22,7 @@ THREADS = 64
 
 
 @contextmanager
-def serving(
-    names: Sequence[str], address: str, store: Store, token: str | None, grace: float = 0
-) -> Iterator[str]:
+def serving(names: Sequence[str], address: str, store: Store, token: str | None, grace: float = 0) -> Iterator[str]:
     """Serves until the block ends, then gives calls `grace` seconds to finish. Yields the bound address."""
     host, _, port = address.rpartition(":")
     if not host or not port.isdigit():
@@ -47,9 +45,7 @@ def serving(
         for full_name in full_names:
             checks.set(full_name, health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-        reflection.enable_server_reflection(
-            [*full_names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
-        )
+        reflection.enable_server_reflection([*full_names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
         try:
             bound = server.add_insecure_port(address)
         except RuntimeError as error:

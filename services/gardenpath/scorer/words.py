@@ -35,7 +35,7 @@ def score_words(checkpoint: Checkpoint, sentences: Sequence[str]) -> Scores:
     lengths = np.diff(encoded.offsets)
     if lengths.max(initial=0) > MAX_SENTENCE_TOKENS:
         raise InputError(
-            f"the sentence {sentences[lengths.argmax()][:60]!r}… has more than {MAX_SENTENCE_TOKENS:,} tokens"
+            f"the sentence {sentences[int(lengths.argmax())][:60]!r}… has more than {MAX_SENTENCE_TOKENS:,} tokens"
         )
 
     by_token = np.empty(len(encoded.tokens))

@@ -49,10 +49,7 @@ class Sentence:
             else:
                 self._noun_phrase()
             # Without a comma, "and the queen" is now and then the subject of a new clause: the garden path.
-            if (
-                link == lexicon.conjunction
-                and self._choose({".": 0.85} | self._ranked(lexicon.verbs, 0.15)) != "."
-            ):
+            if link == lexicon.conjunction and self._choose({".": 0.85} | self._ranked(lexicon.verbs, 0.15)) != ".":
                 self._noun_phrase()
                 self._choose({".": 1})
             if self.words[-1].endswith("."):

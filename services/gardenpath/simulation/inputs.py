@@ -35,9 +35,7 @@ def simulated_readers(effect: float, seed: int) -> pd.DataFrame:
         [
             (sentence_id, word_id, word, surprisal)
             for sentence_id, sentence in enumerate(sentences.values(), start=1)
-            for word_id, (word, surprisal) in enumerate(
-                zip(sentence.words, sentence.surprisal, strict=True), start=1
-            )
+            for word_id, (word, surprisal) in enumerate(zip(sentence.words, sentence.surprisal, strict=True), start=1)
         ],
         columns=["sentence_id", "word_id", "word", "true_surprisal"],
     )

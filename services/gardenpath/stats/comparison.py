@@ -15,7 +15,7 @@ def likelihood_ratio(baseline: ModelFit, model: ModelFit) -> Comparison:
     if df <= 0:
         raise InputError("the formula adds nothing to the baseline that the baseline does not span already")
     chi2 = max(baseline.deviance - model.deviance, 0)
-    return Comparison(chi2=chi2, df=df, p=special.chdtrc(df, chi2), model=model, baseline=baseline)
+    return Comparison(chi2=chi2, df=df, p=float(special.chdtrc(df, chi2)), model=model, baseline=baseline)
 
 
 def check_nested(baseline: Design, model: Design) -> None:
@@ -25,9 +25,7 @@ def check_nested(baseline: Design, model: Design) -> None:
     extra = _outside(baseline.fixed, model.fixed)
     lacking = [baseline.names[index] for index in extra]
     for block in baseline.random:
-        hosts = (
-            other for other in model.random if set(other.group.split(":")) == set(block.group.split(":"))
-        )
+        hosts = (other for other in model.random if set(other.group.split(":")) == set(block.group.split(":")))
         if all(_outside(block.columns, host.columns) for host in hosts):
             lacking.append(f"({' + '.join(block.names)} | {block.group})")
     if lacking:

@@ -76,7 +76,7 @@ class CrossProducts:
 def independent_columns(matrix: Floats) -> tuple[list[int], Floats]:
     """The columns that earlier ones do not span, as R chooses them, and the R of their QR decomposition."""
     kept = list(range(matrix.shape[1]))
-    triangle = linalg.qr(matrix, mode="raw", check_finite=False)[1]
+    triangle = np.asarray(linalg.qr(matrix, mode="raw", check_finite=False)[1], float)
     norms = np.linalg.norm(triangle, axis=0)
     while True:
         diagonal = np.pad(np.diag(triangle), (0, len(kept) - len(triangle)))
@@ -84,7 +84,7 @@ def independent_columns(matrix: Floats) -> tuple[list[int], Floats]:
         if not spanned.size:
             return kept, triangle * np.sign(diagonal)[:, None]
         del kept[spanned[0]]
-        triangle = np.linalg.qr(np.delete(triangle, spanned[0], axis=1), mode="r")
+        triangle = np.linalg.qr(np.delete(triangle, spanned[0], axis=1)).R
 
 
 def _groupings(design: Design) -> list[Grouping]:
@@ -103,8 +103,7 @@ def _orthonormalizer(block: RandomBlock) -> Floats:
     rows, width = block.columns.shape
     if (effects := np.count_nonzero(np.bincount(block.codes)) * width) >= rows:
         raise InputError(
-            f"{block.group} has {effects:,} random effects for {rows:,} rows, "
-            "so they cannot be told from the residual"
+            f"{block.group} has {effects:,} random effects for {rows:,} rows, so they cannot be told from the residual"
         )
     kept, triangle = independent_columns(block.columns)
     if len(kept) < width:

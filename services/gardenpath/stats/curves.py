@@ -87,10 +87,7 @@ def _difference(smoother: Smoother, first: list[Seed], second: list[Seed]) -> Ba
     # The networks' checkpoints lie at different qualities, so even one true curve smooths into two.
     # The band is widened by the gap that their common curve would show.
     common = _pooled([*first, *second])
-    alike = [
-        [Seed(seed.quality, smoother.curve(common, seed.quality)) for seed in side]
-        for side in (first, second)
-    ]
+    alike = [[Seed(seed.quality, smoother.curve(common, seed.quality)) for seed in side] for side in (first, second)]
     return _band(grid, differences(first, second), np.abs(differences(*alike).mean(axis=0)))
 
 
@@ -122,9 +119,7 @@ def _ranges(band: Band, first: str, second: str) -> list[Curves.Range]:
     ranges = []
     for better, clear in ((first, np.array(band.high) < 0), (second, np.array(band.low) > 0)):
         edges = np.flatnonzero(np.diff(clear, prepend=False, append=False)).reshape(-1, 2)
-        ranges += [
-            Curves.Range(better=better, start=band.x[start], end=band.x[stop - 1]) for start, stop in edges
-        ]
+        ranges += [Curves.Range(better=better, start=band.x[start], end=band.x[stop - 1]) for start, stop in edges]
     return sorted(ranges, key=lambda span: span.start)
 
 

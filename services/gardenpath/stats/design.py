@@ -34,9 +34,7 @@ class Design:
 
     def rows(self, chosen: Indices) -> "Design":
         """New rows follow the fitted ones, and have no outcome."""
-        random = [
-            replace(block, codes=block.codes[chosen], columns=block.columns[chosen]) for block in self.random
-        ]
+        random = [replace(block, codes=block.codes[chosen], columns=block.columns[chosen]) for block in self.random]
         outcome = self.outcome[chosen[chosen < len(self.outcome)]]
         return replace(self, outcome=outcome, fixed=self.fixed[chosen], random=random)
 
@@ -69,9 +67,7 @@ def _matrix(
             contrasted = any(rest <= set(earlier) for earlier in terms[:index]) or not rest
             if isinstance(values, Factor) and not has_constant:
                 contrasted, has_constant = False, True
-            width = len(names) + len(labels) * len(
-                values.levels if isinstance(values, Factor) else values.suffixes
-            )
+            width = len(names) + len(labels) * len(values.levels if isinstance(values, Factor) else values.suffixes)
             if width > MAX_COLUMNS or width * rows > MAX_CELLS:
                 raise InputError(
                     f"with {variable} the model has {width:,} columns of {rows:,} rows; the limits are "
@@ -90,7 +86,5 @@ def _coded(factor: Factor, contrasted: bool) -> Numeric:
     if not contrasted:
         return Numeric(indicators, factor.levels)
     if factor.sum_coded:
-        return Numeric(
-            indicators[:, :-1] - indicators[:, -1:], [str(n) for n in range(1, len(factor.levels))]
-        )
+        return Numeric(indicators[:, :-1] - indicators[:, -1:], [str(n) for n in range(1, len(factor.levels))])
     return Numeric(indicators[:, 1:], factor.levels[1:])

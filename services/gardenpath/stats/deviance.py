@@ -40,14 +40,10 @@ class Deviance:
         diagonal = np.diag(self._cholesky)
         scales = np.diag(sums.triangle)
         self.residual_variance = float(diagonal[-1] * scales[-1]) ** 2 / self.freedom
-        log_determinant = (
-            np.log(np.einsum("lii->li", levels)).sum() + np.log(diagonal[: self._integrated]).sum()
-        )
+        log_determinant = np.log(np.einsum("lii->li", levels)).sum() + np.log(diagonal[: self._integrated]).sum()
         if reml:
             log_determinant += np.log(scales[:-1]).sum()
-        self.value = float(
-            2 * log_determinant + self.freedom * (1 + np.log(2 * np.pi * self.residual_variance))
-        )
+        self.value = float(2 * log_determinant + self.freedom * (1 + np.log(2 * np.pi * self.residual_variance)))
 
     @cached_property
     def gradient(self) -> Floats:
@@ -70,9 +66,7 @@ class Deviance:
             (loadings[:, :, -1] @ directions).reshape(len(directions), -1)
             for directions, loadings in zip(self._directions, self._loadings, strict=True)
         ]
-        projected = np.concatenate(
-            [m @ r.reshape(m.shape[1], -1) for m, r in zip(moves, self._loadings, strict=True)]
-        )
+        projected = np.concatenate([m @ r.reshape(m.shape[1], -1) for m, r in zip(moves, self._loadings, strict=True)])
         explained, residual = projected[:, :-1], projected[:, -1]
         hessian = -self.freedom * (2 * explained @ explained.T + np.outer(residual, residual))
         for g, h in combinations_with_replacement(range(len(moves)), 2):
@@ -82,9 +76,7 @@ class Deviance:
             hessian[self._spans[g], self._spans[h]] += block
             if g != h:
                 hessian[self._spans[h], self._spans[g]] += block.T
-        for grouping, span, (e, o) in zip(
-            self.sums.groupings, self._spans, self.expected_and_observed, strict=True
-        ):
+        for grouping, span, (e, o) in zip(self.sums.groupings, self._spans, self.expected_and_observed, strict=True):
             rows, columns = grouping.free
             hessian[span, span] += 2 * (e - o)[np.ix_(rows, rows)] * (columns[:, None] == columns)
         return np.asarray(hessian)
@@ -109,9 +101,7 @@ class Deviance:
     def coefficients(self) -> Floats:
         triangle = self.sums.triangle
         least_squares = np.linalg.solve(triangle[:-1, :-1], triangle[:-1, -1])
-        return np.asarray(
-            least_squares + self.coefficient_root @ self._cholesky[-1, self._fixed] * triangle[-1, -1]
-        )
+        return np.asarray(least_squares + self.coefficient_root @ self._cholesky[-1, self._fixed] * triangle[-1, -1])
 
     def modes(self, index: int) -> Floats:
         """The conditional modes of a grouping's effects, a row for each level."""

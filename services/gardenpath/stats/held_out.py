@@ -23,9 +23,7 @@ def held_out_log_likelihood(design: Design, sentences: Indices, folds: int) -> t
         model = MixedModel(design.rows(np.flatnonzero(fold_of != fold)))
         unseen = design.rows(np.flatnonzero(fold_of == fold))
         mean, variance = model.predict(unseen)
-        density[fold_of == fold] = (
-            -(np.log(2 * np.pi * variance) + (unseen.outcome - mean) ** 2 / variance) / 2
-        )
+        density[fold_of == fold] = -(np.log(2 * np.pi * variance) + (unseen.outcome - mean) ** 2 / variance) / 2
         converged &= model.optimization.converged
     return np.bincount(sentences, density).astype(float), converged
 
@@ -39,8 +37,6 @@ def compare_gains(first: Sequence[HeldOutGain], second: Sequence[HeldOutGain]) -
     if second:
         differences -= np.mean([gain.gains for gain in second], axis=0)
     random = np.random.RandomState(0)
-    flipped = np.array(
-        [(2 * random.randint(2, size=len(rows)) - 1) @ differences for _ in range(PERMUTATIONS)]
-    )
+    flipped = np.array([(2 * random.randint(2, size=len(rows)) - 1) @ differences for _ in range(PERMUTATIONS)])
     as_large = np.count_nonzero(np.abs(flipped) >= abs(differences.sum()) * (1 - 1e-12))
     return GainDifference(per_word=differences.sum() / sum(rows), p=(as_large + 1) / (PERMUTATIONS + 1))

@@ -31,9 +31,7 @@ class MixedModel:
         else:
             self.point, self.optimization = newton.minimize(sums, reml)
         if not self.optimization.converged and np.abs(self.point.theta).max() > 1e5:
-            raise InputError(
-                "the random effects predict the outcome exactly: it never varies within their levels"
-            )
+            raise InputError("the random effects predict the outcome exactly: it never varies within their levels")
 
     def summary(self) -> ModelFit:
         point = self.point
@@ -62,7 +60,7 @@ class MixedModel:
         estimate = contrast @ point.coefficients
         se = np.sqrt(point.residual_variance) * np.linalg.norm(contrast @ point.coefficient_root)
         gradient = point.log_variance_gradient(contrast)
-        df = 1 / (gradient @ self._inverse_hessian @ gradient + 1 / point.freedom)
+        df = 1 / (float(gradient @ self._inverse_hessian @ gradient) + 1 / point.freedom)
         margin = special.stdtrit(df, 0.975) * se
         return Coefficient(
             name=name,
@@ -70,7 +68,7 @@ class MixedModel:
             se=se,
             z=estimate / se,
             df=df,
-            p=2 * special.stdtr(df, -abs(estimate / se)),
+            p=2 * float(special.stdtr(df, -abs(estimate / se))),
             low=estimate - margin,
             high=estimate + margin,
         )

@@ -50,16 +50,12 @@ def _rescaling(point: Deviance) -> Floats:
     """The Fellner-Schall update of each variance, which finds its order of magnitude in a step or two."""
     ratios = [
         (np.diag(observed) / np.diag(expected).clip(1e-12))[grouping.free[0]]
-        for grouping, (expected, observed) in zip(
-            point.sums.groupings, point.expected_and_observed, strict=True
-        )
+        for grouping, (expected, observed) in zip(point.sums.groupings, point.expected_and_observed, strict=True)
     ]
-    return np.sqrt(np.concatenate(ratios).clip(1e-2, 1e4))
+    return np.asarray(np.concatenate(ratios).clip(1e-2, 1e4) ** 0.5)
 
 
-def _descend(
-    point: Deviance, evaluate: Callable[[Floats], Deviance | None], record: Optimization
-) -> Deviance:
+def _descend(point: Deviance, evaluate: Callable[[Floats], Deviance | None], record: Optimization) -> Deviance:
     radius = 0.5
     for _ in range(MAX_ITERATIONS):
         if remaining(point) < GOAL or radius < 1e-9:

@@ -56,14 +56,10 @@ class StatsService(stats_pb2_grpc.StatsServicer):
             variables = _variables(self._table(request.table), formulas, request.regression)
             designs = [build_design(formula, variables) for formula in formulas]
             check_nested(*designs)
-            return likelihood_ratio(
-                *(_summary(_fitted(design, request.regression), variables) for design in designs)
-            )
+            return likelihood_ratio(*(_summary(_fitted(design, request.regression), variables) for design in designs))
 
         chosen = settings.resolved(request, without=("table",))
-        return self._once(
-            Recipe("comparison", METHOD, chosen, {"table": request.table}), pb.Comparison, compute
-        )
+        return self._once(Recipe("comparison", METHOD, chosen, {"table": request.table}), pb.Comparison, compute)
 
     def Predict(self, request: pb.PredictRequest, context: grpc.ServicerContext) -> pb.Predictions:
         regression = request.fit.regression
@@ -73,12 +69,8 @@ class StatsService(stats_pb2_grpc.StatsServicer):
         design = build_design(formula, variables)
         fitted, unseen = np.split(np.arange(len(design.fixed)), [variables.fitted])
         predictions = np.full(len(new), np.nan)
-        predictions[variables.new_rows] = _fitted(design.rows(fitted), regression).predict(
-            design.rows(unseen)
-        )[0]
-        return pb.Predictions(
-            table=self._store.blobs.add(to_parquet(pd.DataFrame({"prediction": predictions})))
-        )
+        predictions[variables.new_rows] = _fitted(design.rows(fitted), regression).predict(design.rows(unseen))[0]
+        return pb.Predictions(table=self._store.blobs.add(to_parquet(pd.DataFrame({"prediction": predictions}))))
 
     def FitSurprisal(self, request: pb.SurprisalRequest, context: grpc.ServicerContext) -> pb.SurprisalFit:
         def compute() -> pb.SurprisalFit:
@@ -94,13 +86,9 @@ class StatsService(stats_pb2_grpc.StatsServicer):
             return _fitted(self._baseline_design(request), request.regression).summary()
 
         with self._baseline_lock:
-            return self._once(
-                _recipe("baseline", settings.changed(request, surprisal=None)), pb.ModelFit, compute
-            )
+            return self._once(_recipe("baseline", settings.changed(request, surprisal=None)), pb.ModelFit, compute)
 
-    def CrossValidate(
-        self, request: pb.CrossValidateRequest, context: grpc.ServicerContext
-    ) -> pb.HeldOutGain:
+    def CrossValidate(self, request: pb.CrossValidateRequest, context: grpc.ServicerContext) -> pb.HeldOutGain:
         sentences = np.unique(self._readings(request.fit.readings)["sentence_id"], return_inverse=True)[1]
 
         def held_out(design: Design) -> pb.HeldOutGain:
@@ -109,24 +97,16 @@ class StatsService(stats_pb2_grpc.StatsServicer):
 
         def compute() -> pb.HeldOutGain:
             model = held_out(self._surprisal_design(request.fit)[1])
-            recipe = _recipe(
-                "held-out baseline", settings.changed(request.fit, surprisal=None), folds=request.folds
-            )
+            recipe = _recipe("held-out baseline", settings.changed(request.fit, surprisal=None), folds=request.folds)
             with self._baseline_lock:
-                baseline = self._once(
-                    recipe, pb.HeldOutGain, lambda: held_out(self._baseline_design(request.fit))
-                )
+                baseline = self._once(recipe, pb.HeldOutGain, lambda: held_out(self._baseline_design(request.fit)))
             gains = np.subtract(model.gains, baseline.gains)
-            return pb.HeldOutGain(
-                gains=gains, rows=model.rows, converged=model.converged and baseline.converged
-            )
+            return pb.HeldOutGain(gains=gains, rows=model.rows, converged=model.converged and baseline.converged)
 
         recipe = _recipe("held-out gain", request.fit, folds=request.folds)
         return self._once(recipe, pb.HeldOutGain, compute, request.fit.stored_only)
 
-    def CompareGains(
-        self, request: pb.CompareGainsRequest, context: grpc.ServicerContext
-    ) -> pb.GainDifference:
+    def CompareGains(self, request: pb.CompareGainsRequest, context: grpc.ServicerContext) -> pb.GainDifference:
         return compare_gains(request.first, request.second)
 
     def FitShape(self, request: pb.SurprisalRequest, context: grpc.ServicerContext) -> pb.Shape:
@@ -157,9 +137,7 @@ class StatsService(stats_pb2_grpc.StatsServicer):
     def _baseline_design(self, request: pb.SurprisalRequest) -> Design:
         formula = _tested_formula(request.regression)
         surprisal.check_has_surprisal(formula)
-        return _whole_design(
-            self._readings(request.readings), formula.without(is_surprisal), request.regression
-        )
+        return _whole_design(self._readings(request.readings), formula.without(is_surprisal), request.regression)
 
     def _once(self, recipe: Recipe, kind: type[M], compute: Callable[[], M], stored_only: bool = False) -> M:
         return self._store.results.once(recipe, kind, lambda: (compute(), {}), stored_only=stored_only)
@@ -179,9 +157,7 @@ def _tested_formula(regression: pb.Regression) -> Formula:
 def _variables(
     table: pd.DataFrame, formulas: list[Formula], regression: pb.Regression, new: pd.DataFrame | None = None
 ) -> Variables:
-    return Variables(
-        table, formulas, standardize=regression.standardize, sum_coding=regression.sum_coding, new=new
-    )
+    return Variables(table, formulas, standardize=regression.standardize, sum_coding=regression.sum_coding, new=new)
 
 
 def _whole_design(rows: pd.DataFrame, formula: Formula, regression: pb.Regression) -> Design:

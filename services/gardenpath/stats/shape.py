@@ -29,9 +29,7 @@ def fit_shape(design: Design, surprisal: Floats) -> Shape:
     median = np.median(surprisal, keepdims=True)
     grid = np.linspace(np.quantile(surprisal, 0.01), np.quantile(surprisal, 0.99), 60)
     for x, bend in zip(grid, _bends(grid, knots) - _bends(median, knots), strict=True):
-        effect = bent.test(
-            "", {"surp": (x - median[0]) * units_per_nat} | dict(zip(bends, bend, strict=True))
-        )
+        effect = bent.test("", {"surp": (x - median[0]) * units_per_nat} | dict(zip(bends, bend, strict=True)))
         shape.band.x.append(x)
         shape.band.y.append(effect.estimate)
         shape.band.low.append(effect.low)

@@ -32,9 +32,7 @@ def with_surprisal(readings: pd.DataFrame, surprisal: pd.DataFrame, columns: Seq
     return readings.assign(**added)
 
 
-def summarize(
-    model: MixedModel, comparison: Comparison, rows: pd.DataFrame, standardized: bool
-) -> SurprisalFit:
+def summarize(model: MixedModel, comparison: Comparison, rows: pd.DataFrame, standardized: bool) -> SurprisalFit:
     terms = [name for name in model.names if surprisal_lag(name) is not None]
     if "surp" not in terms:
         raise InputError("surprisal is a combination of the predictors before it")
@@ -53,7 +51,7 @@ def check_has_surprisal(formula: Formula) -> None:
 
 
 def _places(table: pd.DataFrame) -> np.ndarray:
-    return (table["sentence_id"].to_numpy(np.int64) << 32) + table["word_id"].to_numpy(np.int64)
+    return np.asarray((table["sentence_id"].to_numpy(np.int64) << 32) + table["word_id"].to_numpy(np.int64))
 
 
 def _refuse(readings: pd.DataFrame, wrong: np.ndarray, cause: str) -> None:

@@ -116,9 +116,7 @@ class Variables:
             levels = [f"{factor.levels[first]}:{inner.levels[second]}" for first, second in indices]
             factor = Factor(pd.Index(seen).get_indexer(pd.Index(pairs)), levels)
         if len(factor.levels) < 2:
-            raise InputError(
-                f"the grouping factor {':'.join(names)} has only one level, {factor.levels[0]!r}"
-            )
+            raise InputError(f"the grouping factor {':'.join(names)} has only one level, {factor.levels[0]!r}")
         return factor
 
     def _is_numeric(self, name: str) -> bool:
@@ -141,9 +139,7 @@ class Variables:
             raise InputError(f"{name} has only one level, {factor.levels[0]!r}, so it can have no effect")
         if (factor.codes < 0).any():
             row = np.flatnonzero(self._rows)[factor.codes.argmin()]
-            raise InputError(
-                f"{self._place(row)}: the fit has no level {self._table[name].iloc[row]!r} of {name}"
-            )
+            raise InputError(f"{self._place(row)}: the fit has no level {self._table[name].iloc[row]!r} of {name}")
         return Factor(factor.codes, factor.levels, sum_coded)
 
     def _evaluate(self, expression: Expression) -> Floats:
@@ -160,9 +156,7 @@ class Variables:
             if expression.function == "scale":
                 known = self._known(expression.arguments[0], arguments[0])
                 return np.asarray((arguments[0] - known.mean()) / known.std(ddof=1))
-            return np.asarray(
-                (_OPERATORS if len(arguments) == 2 else _FUNCTIONS)[expression.function](*arguments)
-            )
+            return np.asarray((_OPERATORS if len(arguments) == 2 else _FUNCTIONS)[expression.function](*arguments))
 
     def _known(self, expression: Expression, values: Floats) -> Floats:
         """The table's values, for a transformation to learn from."""
@@ -184,16 +178,14 @@ class Variables:
 
         triangle = np.linalg.qr(powers(known), mode="r")
         basis = np.linalg.inv(triangle) * np.sign(np.diag(triangle))
-        return powers(self._finite(expression, values)) @ basis[:, 1:]
+        return np.asarray(powers(self._finite(expression, values)) @ basis[:, 1:])
 
     def _finite(self, expression: Expression, values: Floats) -> Floats:
         rows = self._rows[: len(values)]
         if (wrong := np.flatnonzero(rows & ~np.isfinite(values))).size:
             kind = "undefined" if np.isnan(values[wrong[0]]) else "infinite"
             others = f" here and in {wrong.size - 1:,} more rows" if wrong.size > 1 else ""
-            raise InputError(
-                f"{self._place(wrong[0])}: {expression} is {kind}{others}; exclude or correct that"
-            )
+            raise InputError(f"{self._place(wrong[0])}: {expression} is {kind}{others}; exclude or correct that")
         return values[rows]
 
     def _place(self, row: int) -> str:

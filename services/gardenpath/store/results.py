@@ -53,9 +53,7 @@ class Results:
         manifest = asdict(recipe) | {
             "blobs": blobs,
             "summary": json_format.MessageToDict(summary, preserving_proto_field_name=True),
-            "provenance": _versions()
-            | {"time": datetime.now(UTC).isoformat(timespec="seconds")}
-            | provenance,
+            "provenance": _versions() | {"time": datetime.now(UTC).isoformat(timespec="seconds")} | provenance,
         }
         write_record(self._objects, _manifest(recipe.key), manifest)
 

@@ -93,9 +93,7 @@ class Bucket:
             yield
         except S3Error as error:
             if error.code != "NoSuchKey":
-                raise UnavailableError(
-                    f"the store {self.url} refused: {error.message} ({error.code})"
-                ) from error
+                raise UnavailableError(f"the store {self.url} refused: {error.message} ({error.code})") from error
         except (MinioException, urllib3.exceptions.HTTPError) as error:
             cause = getattr(error, "reason", error)
             raise UnavailableError(f"the store {self.url} cannot be reached: {cause}") from error

@@ -55,16 +55,12 @@ class Analysis:
 
         def fit(model: Model) -> dict[str, object]:
             with about(model.name):
-                return self._row(
-                    model, self._services.stats.FitSurprisal(self._request(surprisal[model.name]))
-                )
+                return self._row(model, self._services.stats.FitSurprisal(self._request(surprisal[model.name])))
 
         fits = pd.DataFrame(for_each(f"Fitting {self._measure.name}", fit, models))
         fits = fits.astype({"network": "str", "seed": "Int64", "sentences": "Int64", "perplexity": float})
         points = [
-            pb.CurvesRequest.Point(
-                network=row["network"], seed=row["seed"], quality=row["quality"], fit=row["fit"]
-            )
+            pb.CurvesRequest.Point(network=row["network"], seed=row["seed"], quality=row["quality"], fit=row["fit"])
             for row in fits[fits["network"].notna() & fits["converged"]].to_dict("records")
         ]
         curves = self._services.stats.FitCurves(pb.CurvesRequest(points=points))
@@ -104,20 +100,15 @@ class Analysis:
             "n": comparison.model.n,
             "deviance": comparison.model.deviance,
             "baseline_deviance": comparison.baseline.deviance,
-            "converged": comparison.model.optimization.converged
-            and comparison.baseline.optimization.converged,
+            "converged": comparison.model.optimization.converged and comparison.baseline.optimization.converged,
             "singular": comparison.model.singular,
         }
 
     def _held_out(self, families: dict[str, str], surprisal: Mapping[str, str]) -> pd.DataFrame:
         stats, folds = self._services.stats, self._measure.folds
-        requests = [
-            pb.CrossValidateRequest(fit=self._request(surprisal[name]), folds=folds) for name in families
-        ]
+        requests = [pb.CrossValidateRequest(fit=self._request(surprisal[name]), folds=folds) for name in families]
         gains: dict[str, list[pb.HeldOutGain]] = {}
-        answers = for_each(
-            f"Cross-validating {self._measure.name}", stats.CrossValidate, requests if folds else []
-        )
+        answers = for_each(f"Cross-validating {self._measure.name}", stats.CrossValidate, requests if folds else [])
         for family, gain in zip(families.values(), answers, strict=False):
             gains.setdefault(family, []).append(gain)
         rows = []
@@ -133,7 +124,5 @@ class Analysis:
         first = {family: name for name, family in reversed(families.items())}
         names = [name for name in families if name in first.values() and self._measure.shape]
         requests = [self._request(surprisal[name]) for name in names]
-        shapes = for_each(
-            f"Fitting the shape for {self._measure.name}", self._services.stats.FitShape, requests
-        )
+        shapes = for_each(f"Fitting the shape for {self._measure.name}", self._services.stats.FitShape, requests)
         return dict(zip(names, shapes, strict=True))

@@ -18,9 +18,7 @@ _WORD_RULES: dict[int, tuple[str, Callable[[str], bool]]] = {
 }
 
 
-def exclude(
-    readings: Readings, surprisal: Mapping[str, pd.DataFrame]
-) -> tuple[pd.DataFrame, list[tuple[str, int]]]:
+def exclude(readings: Readings, surprisal: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[tuple[str, int]]]:
     """The rows that remain, and how many each rule removed of those that earlier rules had left."""
     kept, counts = np.ones(len(readings.rows), bool), []
     rules = [_rule(readings, exclusion) for exclusion in readings.measure.exclude]
@@ -47,9 +45,7 @@ def _by_word(readings: Readings, rule: Exclusion) -> tuple[str, pd.Series]:
     if rule.words == Exclusion.FIRST:
         return "first words", rows["word_id"] == 1
     if rule.words == Exclusion.LAST:
-        lengths = {
-            readings.sentence_ids[sentence]: len(words) for sentence, words in readings.sentences.items()
-        }
+        lengths = {readings.sentence_ids[sentence]: len(words) for sentence, words in readings.sentences.items()}
         return "last words", rows["word_id"] == rows["sentence_id"].map(lengths)
     name, test = _WORD_RULES[rule.words]
     return name, rows["word"].isin(list(filter(test, rows["word"].unique())))
@@ -72,9 +68,7 @@ def _by_column(readings: Readings, rule: Exclusion) -> tuple[str, pd.Series]:
         tests[f"is {', '.join(values)}"] = labels.astype(str).isin(values)
     if not tests:
         return rule.column, table.flags(rule.column)
-    return f"{rule.column} {' or '.join(tests)}", pd.concat(tests.values(), axis="columns").any(
-        axis="columns"
-    )
+    return f"{rule.column} {' or '.join(tests)}", pd.concat(tests.values(), axis="columns").any(axis="columns")
 
 
 def _incomplete(readings: Readings, surprisal: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, pd.Series]]:

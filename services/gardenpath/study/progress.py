@@ -25,16 +25,12 @@ def progress(description: str) -> Iterator[Callable[[float], None]]:
         TaskProgressColumn(),
         TimeRemainingColumn(),
     )
-    bar = Progress(
-        *columns, console=_console, transient=True, speed_estimate_period=600, redirect_stdout=False
-    )
+    bar = Progress(*columns, console=_console, transient=True, speed_estimate_period=600, redirect_stdout=False)
     logged = time.monotonic()
 
     def update(done: float) -> None:
         nonlocal logged
-        if (
-            not bar.tasks
-        ):  # The first share may be the work of an earlier run, which says nothing of the speed.
+        if not bar.tasks:  # The first share may be the work of an earlier run, which says nothing of the speed.
             bar.add_task(description, total=1_000_000, completed=int(1_000_000 * done))
         bar.update(bar.task_ids[0], completed=1_000_000 * done)
         if not _console.is_terminal and time.monotonic() > logged + LOG_SECONDS:

@@ -40,30 +40,22 @@ def load_readings(measure: Measure, folder: Path, stimuli: Stimuli) -> Readings:
     if (Name("surp"),) not in formula.fixed:
         raise InputError("the formula needs `surp`, the word's surprisal, as a fixed effect of its own")
     names = measure.columns
-    table = read_table(
-        locate_one(measure.file, folder), [names.sentence, names.position, names.word, *formula.columns]
-    )
+    table = read_table(locate_one(measure.file, folder), [names.sentence, names.position, names.word, *formula.columns])
     places = Places.of(table, names, measure.corrections)
     if measure.stimuli:
-        sentences = given_sentences(
-            read_table(locate_one(measure.stimuli, folder), [names.sentence, "text"]), names
-        )
+        sentences = given_sentences(read_table(locate_one(measure.stimuli, folder), [names.sentence, "text"]), names)
     else:
         sentences = places.sentences()
     places.check_against(sentences, measure.stimuli or "an earlier row")
 
     sentence_ids = {sentence: stimuli.add(words) for sentence, words in sentences.items()}
-    rows = pd.DataFrame(
-        {"sentence_id": places.rows["sentence"].map(sentence_ids), "word_id": places.rows["word_id"]}
-    )
+    rows = pd.DataFrame({"sentence_id": places.rows["sentence"].map(sentence_ids), "word_id": places.rows["word_id"]})
     words = stimuli.words().set_index(PLACE)["word"]
     rows["word"] = _at(words, rows, 0)
     columns = _Columns(measure, table, rows, words)
     for name in formula.columns:
         if name not in rows and not is_surprisal(name):
-            rows[name] = (
-                table.labels(name) if name in formula.labels and name in table else columns.values(name)
-            )
+            rows[name] = table.labels(name) if name in formula.labels and name in table else columns.values(name)
     return Readings(measure, formula, table, sentences, sentence_ids, rows)
 
 
@@ -122,10 +114,7 @@ class _Columns:
         readers = self.table.ids(self.measure.columns.subject)
         keys = [readers, self.rows["sentence_id"], self.rows["word_id"]]
         index = pd.MultiIndex.from_arrays(keys)
-        if not index.is_unique:
-            row = values.index[index.duplicated().argmax()]
-            raise self.table.error(
-                row, f"a reader has this word twice, so the earlier {values.name} is ambiguous"
-            )
+        twice = pd.Series(index.duplicated(), values.index)
+        self.table.refuse(twice, lambda _: f"a reader has this word twice, so the earlier {values.name} is ambiguous")
         earlier = pd.MultiIndex.from_arrays([*keys[:2], keys[2] - lag])
         return values.set_axis(index).reindex(earlier).set_axis(values.index)

@@ -132,15 +132,11 @@ class Runner:
         )
         table = self._services.scorer.ScoreTable(request)
         if table.unknown_words:
-            say(
-                f"{model.name} does not know {some(table.unknown_words)}; their sentences lose rows from there on"
-            )
+            say(f"{model.name} does not know {some(table.unknown_words)}; their sentences lose rows from there on")
         return table
 
     def _surprisal_tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            name: from_parquet(self._services.download(digest)) for name, digest in self._surprisal.items()
-        }
+        return {name: from_parquet(self._services.download(digest)) for name, digest in self._surprisal.items()}
 
     @contextmanager
     def _at(self, key: str) -> Iterator[None]:

@@ -18,13 +18,9 @@ from gardenpath.v1.trainer_pb2 import (
 )
 
 
-def prepare_corpus(
-    services: Services, corpus: Corpus, folder: Path, stimuli: Sequence[str]
-) -> PreparedCorpus:
+def prepare_corpus(services: Services, corpus: Corpus, folder: Path, stimuli: Sequence[str]) -> PreparedCorpus:
     files = [(source, path) for source in corpus.sources for path in locate(source.file, folder)]
-    sources = [
-        settings.changed(source, file=str(path), digest=services.upload(path)) for source, path in files
-    ]
+    sources = [settings.changed(source, file=str(path), digest=services.upload(path)) for source, path in files]
     request = PrepareCorpusRequest(corpus=settings.changed(corpus, sources=sources), stimuli=stimuli)
     with progress("Preparing the corpus") as update:
         for step in services.trainer.PrepareCorpus(request):

@@ -27,16 +27,11 @@ class Places:
             position = table.whole_numbers(columns.position)
             position += position.min() == 0
         else:
-            readers = (
-                [table.ids(columns.subject)]
-                if columns.subject in table or columns.HasField("subject")
-                else []
-            )
+            readers = [table.ids(columns.subject)] if columns.subject in table or columns.HasField("subject") else []
             position = sentence.groupby([*readers, sentence]).cumcount() + 1
         words = table.text(columns.word).replace(dict(corrections))
-        if (spaced := words.str.contains(r"[\s\xa0]")).any():
-            row = spaced.idxmax()
-            raise table.error(row, f"{words[row]!r} is several words, but the table needs one word a row")
+        spaced = words.str.contains(r"[\s\xa0]")
+        table.refuse(spaced, lambda row: f"{words[row]!r} is several words, but the table needs one word a row")
         return cls(table, pd.DataFrame({"sentence": sentence, "word_id": position, "word": words}))
 
     def sentences(self) -> Sentences:
@@ -72,8 +67,7 @@ class Places:
 def given_sentences(table: Table, columns: Columns) -> Sentences:
     ids = table.ids(columns.sentence).astype(str)
     distinct = pd.DataFrame({"id": ids, "text": table.text("text")}).drop_duplicates()
-    if (repeated := distinct["id"].duplicated()).any():
-        raise table.error(repeated.idxmax(), f"sentence {ids[repeated.idxmax()]} has two different texts")
+    table.refuse(distinct["id"].duplicated(), lambda row: f"sentence {ids[row]} has two different texts")
     return {sentence: text.split() for sentence, text in distinct.itertuples(index=False)}
 
 

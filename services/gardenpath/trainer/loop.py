@@ -49,9 +49,7 @@ class Learner:
         sentences = self._corpus.sentences
         totals, tokens = {}, {}
         for language, held_out in self._corpus.held_out.items():
-            batches = (
-                sentences.batch(part, with_end=True) for part in sentences.by_length(held_out, TOKEN_BUDGET)
-            )
+            batches = (sentences.batch(part, with_end=True) for part in sentences.by_length(held_out, TOKEN_BUDGET))
             totals[language] = sum(token_surprisal(self.model, batch).sum().item() for batch in batches)
             tokens[language] = int(sentences.lengths(held_out).sum()) + len(held_out)
         by_language = {name: math.exp(self._checked(totals[name] / tokens[name])) for name in totals}
@@ -64,9 +62,7 @@ class Learner:
         """All that it takes to go on. The order follows from the seed, and nothing else is random."""
         tensors = {f"model/{name}": weight for name, weight in self.model.state_dict().items()}
         for index, state in self._optimizer.state_dict()["state"].items():
-            tensors |= {
-                f"optimizer/{index}/{name}": value for name, value in state.items() if value is not None
-            }
+            tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items() if value is not None}
         tensors["seen"] = torch.tensor(self.seen)
         return safetensors.torch.save({name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()})
 

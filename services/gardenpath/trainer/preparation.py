@@ -73,12 +73,8 @@ class Preparation:
             self._summary.stimulus_counts[vocabulary.tokens[token]] = counts[token]
 
         sentences = Sentences(tokens, np.concatenate([[0], np.cumsum(lengths[kept], dtype=np.int64)]))
-        held_out_indices: dict[str, Integers] = {
-            name: np.flatnonzero(mask[kept]) for name, mask in held_out.items()
-        }
-        return EncodedCorpus(
-            vocabulary, sentences, np.flatnonzero(training[kept]), held_out_indices
-        ), self._summary
+        held_out_indices: dict[str, Integers] = {name: np.flatnonzero(mask[kept]) for name, mask in held_out.items()}
+        return EncodedCorpus(vocabulary, sentences, np.flatnonzero(training[kept]), held_out_indices), self._summary
 
     def _encode(self, lines: str) -> Sentences:
         ids = np.fromiter(map(self._ids.__getitem__, tokenize(lines)), np.int32)
@@ -104,9 +100,7 @@ class Preparation:
             hashes.append(_hashes(part, np.ones(len(part.tokens), bool)))
         return np.concatenate(too_long), np.concatenate(is_stimulus), np.concatenate(hashes)
 
-    def _choose_vocabulary(
-        self, offsets: Integers, kept: Mask, language: Integers
-    ) -> tuple[Vocabulary, Integers]:
+    def _choose_vocabulary(self, offsets: Integers, kept: Mask, language: Integers) -> tuple[Vocabulary, Integers]:
         """The vocabulary, and each provisional id's place in it, or -1."""
         sizes = np.bincount(language[kept], minlength=language.max() + 1).clip(1)
         weights = sizes.min() / sizes if self._rules.balance else np.ones(len(sizes))
@@ -117,8 +111,8 @@ class Preparation:
         # Ties go by spelling, so that the order of the sources does not choose between them.
         tokens = list(self._ids)
         least = np.sort(counts)[-min(self._rules.vocabulary, np.count_nonzero(counts))]
-        candidates = np.flatnonzero(counts >= least).tolist()
-        frequent = sorted(candidates, key=lambda token: (-counts[token], tokens[token]))[
+        candidates: list[int] = np.flatnonzero(counts >= least).tolist()
+        frequent = sorted(candidates, key=lambda token: (-float(counts[token]), tokens[token]))[
             : self._rules.vocabulary
         ]
         added = sorted(set(self._stimuli.tokens.tolist()).difference(frequent), key=tokens.__getitem__)
@@ -128,9 +122,7 @@ class Preparation:
 
     def _split(self, kept: Mask, language: Integers, names: list[str]) -> tuple[Mask, dict[str, Mask]]:
         """Balances the languages, and parts the training sentences from those held out."""
-        pools = {
-            name: shuffled(np.flatnonzero(kept & (language == code)), 0) for code, name in enumerate(names)
-        }
+        pools = {name: shuffled(np.flatnonzero(kept & (language == code)), 0) for code, name in enumerate(names)}
         name, smallest = min(pools.items(), key=lambda entry: len(entry[1]))
         if len(smallest) < 10:
             reasons = ", ".join(f"{dropped.rule}: {dropped.sentences:,}" for dropped in self._summary.dropped)
@@ -140,9 +132,7 @@ class Preparation:
             )
         if self._rules.balance and len(pools) > 1:
             pools = {name: pool[: len(smallest)] for name, pool in pools.items()}
-            self._drop(
-                kept, ~_chosen(np.concatenate(list(pools.values())), len(kept)), "balancing the languages"
-            )
+            self._drop(kept, ~_chosen(np.concatenate(list(pools.values())), len(kept)), "balancing the languages")
         training, held_out = kept.copy(), {}
         for name, pool in pools.items():
             size = min(self._rules.held_out, len(pool) // 10)
@@ -169,8 +159,8 @@ def _sums(by_token: Mask, sentences: Sentences) -> Integers:
 def _hashes(sentences: Sentences, counted: Mask) -> NDArray[np.uint64]:
     """A 64-bit hash of the counted tokens of each sentence, in their order."""
     starts = sentences.offsets[:-1]
-    before = np.cumsum(counted) - counted
-    position = before - np.repeat(before[starts], np.diff(sentences.offsets))
+    before: Integers = np.cumsum(counted) - counted
+    position: Integers = before - np.repeat(before[starts], np.diff(sentences.offsets))
     mixed = (position.astype(np.uint64) << np.uint64(32)) | sentences.tokens.astype(np.uint64)
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 0x9E3779B97F4A7C15):
         mixed *= np.uint64(multiplier)

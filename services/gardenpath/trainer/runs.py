@@ -33,9 +33,7 @@ def unfold(sweep: Sweep, available: int) -> list[Run]:
     if sentences > available:
         raise InputError(f"training.sentences is {sentences:,}, but the corpus keeps only {available:,}")
     if (last := max(sweep.training.checkpoints, default=0)) > sentences:
-        raise InputError(
-            f"training.checkpoints has {last:,}, but training ends after {sentences:,} sentences"
-        )
+        raise InputError(f"training.checkpoints has {last:,}, but training ends after {sentences:,} sentences")
     usual = [step * 10**power for power in range(3, 12) for step in (1, 3) if step * 10**power < sentences]
     checkpoints = sorted({*(sweep.training.checkpoints or usual), sentences})
     if sweep.training.seeds * len(sweep.networks) * len(checkpoints) > MAX_CHECKPOINTS:
@@ -51,9 +49,7 @@ def unfold(sweep: Sweep, available: int) -> list[Run]:
                 f"networks[{index}]: {network.heads} heads do not divide an embedding of {network.embedding}"
             )
         rate = _learning_rate(network, sweep.training)
-        training = settings.changed(
-            sweep.training, sentences=sentences, checkpoints=checkpoints, learning_rate=rate
-        )
+        training = settings.changed(sweep.training, sentences=sentences, checkpoints=checkpoints, learning_rate=rate)
         plans[name] = settings.changed(network, name=name), training
     seeds = range(1, sweep.training.seeds + 1)
     return [Run(network, training, seed) for seed in seeds for network, training in plans.values()]

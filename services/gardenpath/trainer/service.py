@@ -35,16 +35,12 @@ class TrainerService(trainer_pb2_grpc.TrainerServicer):
         self._store = store
         self._sweeps = sweeps
 
-    def PrepareCorpus(
-        self, request: PrepareCorpusRequest, context: grpc.ServicerContext
-    ) -> Iterator[CorpusProgress]:
+    def PrepareCorpus(self, request: PrepareCorpusRequest, context: grpc.ServicerContext) -> Iterator[CorpusProgress]:
         inputs = {
             "sources": [[source.digest, source.language] for source in request.corpus.sources],
             "stimuli": settings.fingerprint(sorted(set(request.stimuli))),
         }
-        recipe = Recipe(
-            "corpus", CORPUS_METHOD, settings.resolved(request.corpus, without=("sources",)), inputs
-        )
+        recipe = Recipe("corpus", CORPUS_METHOD, settings.resolved(request.corpus, without=("sources",)), inputs)
         if result := self._store.results.find(recipe.key):
             summary = result.summary_as(PreparedCorpus)
         else:

@@ -1,0 +1,74 @@
+import copy
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from gardenpath.lm.sentences import Sentences
+from gardenpath.lm.tokens import BOUNDARIES, END, Vocabulary
+from gardenpath.trainer.corpus import EncodedCorpus
+from gardenpath.trainer.loop import DivergedError, Learner
+from gardenpath.trainer.runs import unfold
+from gardenpath.v1.trainer_pb2 import Sweep, Training
+from tests.lm.tiny import ARCHITECTURES, plain_log_probabilities, tiny_network
+
+random = np.random.RandomState(0)
+TEXT = [(2 + random.zipf(1.3, random.randint(1, 9)) % 300).tolist() for _ in range(1020)]
+VOCABULARY = Vocabulary([*BOUNDARIES, *map(str, range(300))])
+CORPUS = EncodedCorpus(VOCABULARY, Sentences.of(TEXT), np.arange(1000), {"": np.arange(1000, 1020)})
+
+
+def learner_of(architecture, seed=1, **training):
+    plan = Training(**{"seeds": seed, "batch": 5, "sentences": 90, "checkpoints": [12]} | training)
+    run = unfold(Sweep(networks=[tiny_network(architecture)], training=plan), 1000)[-1]
+    return Learner(run, CORPUS, torch.device("cpu"))
+
+
+def trained(learner, sentences=90):
+    while learner.seen < sentences:
+        learner.step()
+    return learner
+
+
+def plain_loss(model, chosen):
+    losses = [-plain_log_probabilities(model, TEXT[i])[range(len(TEXT[i]) + 1), [*TEXT[i], END]] for i in chosen]
+    return torch.cat(losses).mean()
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("optimizer", ["SGD", "ADAMW"])
+def test_training_is_that_of_a_plain_loop(architecture, optimizer):
+    rate = 0.05 if optimizer == "SGD" else 0.003
+    learner = learner_of(architecture, optimizer=optimizer, learning_rate=rate)
+    model = copy.deepcopy(learner.model)
+    plain = torch.optim.SGD(model.parameters(), 0, 0.9) if optimizer == "SGD" else torch.optim.AdamW(model.parameters())
+    order, start = CORPUS.order(1), 0
+    for stop in [5, 10, *range(12, 90, 5), 90]:
+        plain.param_groups[0]["lr"] = rate / (1 if start < 30 else 2 if start < 60 else 4)
+        plain.zero_grad()
+        loss = plain_loss(model, order[start:stop])
+        loss.backward()
+        plain.step()
+        assert (learner.step(), learner.seen) == (pytest.approx(loss.item(), abs=1e-4), stop)
+        start = stop
+    assert learner.perplexities()[0] == pytest.approx(math.exp(plain_loss(model, range(1000, 1020)).item()), rel=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_same_seed_gives_the_same_weights(architecture):
+    first, again, other = (trained(learner_of(architecture, seed)).checkpoint().to_bytes() for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("architecture", ["LSTM", "TRANSFORMER"])
+@pytest.mark.parametrize("optimizer", ["SGD", "ADAMW"])
+def test_a_restored_learner_ends_with_the_same_bits(architecture, optimizer):
+    unbroken, broken, restored = (learner_of(architecture, optimizer=optimizer) for _ in range(3))
+    restored.restore(trained(broken, 40).state())
+    assert trained(restored).checkpoint().to_bytes() == trained(unbroken).checkpoint().to_bytes()
+
+
+def test_a_run_that_diverges_says_so():
+    with pytest.raises(DivergedError, match=r"srn, seed 1, diverged after .* lower its learning rate"):
+        trained(learner_of("SRN", learning_rate=1e6))
