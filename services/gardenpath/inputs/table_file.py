@@ -56,7 +56,9 @@ def _sheet_rows(path: Path, wanted: set[str]) -> Iterator[NumberedRow]:
     with opened(path) as file:
         try:
             book = python_calamine.load_workbook(file)
-            cells = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
+            cells = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False) for name in book.sheet_names
+            }
         except python_calamine.CalamineError as error:
             raise InputError(f"{path}: not a workbook that can be read ({error})") from error
     sheets = {name: [list(map(_cell_text, row)) for row in rows] for name, rows in cells.items()}

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from gardenpath.errors import InputError
 
@@ -18,6 +18,7 @@ MAX_LINE_CHARACTERS = 1_000_000
 MAX_TEXT_BYTES = 1 << 30
 """For files that are held in memory. A corpus is streamed, and has no limit."""
 _BLOCK = 1 << 20
+_ENCODINGS = ["utf-8", "windows-1252", "utf-16le", "utf-16be"]
 
 
 @contextmanager
@@ -68,12 +69,12 @@ def text_blocks(file: IO[bytes], source: str) -> Iterator[str]:
 
 
 def _decode(data: bytes, source: str) -> str:
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if text is None or "\0" in str(text):
+    # A byte-order mark comes first, then these in their order. Statistical guesses misread short UTF-8.
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS[:2])
+    text = decoded.unicode_markup or ""
+    if data and (decoded.original_encoding not in _ENCODINGS or "\0" in text):
         raise InputError(f"{source}: not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 text")
-    return str(text)
+    return text
 
 
 def _check_line_lengths(block: str, first: int, source: str) -> None:

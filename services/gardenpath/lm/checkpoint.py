@@ -1,21 +1,29 @@
 """A checkpoint is one safetensors file, with its architecture and vocabulary in the header."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import safetensors
 import safetensors.torch
 import torch
 from google.protobuf import json_format
+from torch import Tensor
 
 from gardenpath import settings
 from gardenpath.errors import InputError
 from gardenpath.lm.networks import LanguageModel
-from gardenpath.lm.tokens import Vocabulary
+from gardenpath.lm.model import Word
+from gardenpath.lm.products import linear
+from gardenpath.lm.tokens import START, Vocabulary, is_word
+from gardenpath.lm.tree import Tree
+from gardenpath.lm.unpadded import Pass
 from gardenpath.v1.trainer_pb2 import Network
 
 FORMAT = 1
+TRANSFORMER_WINDOW = 2048
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,36 @@ class Checkpoint:
     network: Network
     vocabulary: Vocabulary
     model: LanguageModel
+    start = START
+    batch_nodes = 4096
+    boundaries = None
+
+    @property
+    def types(self) -> int:
+        return len(self.vocabulary)
+
+    @property
+    def window(self) -> int | None:
+        """A recurrent network reads on for ever, but attention takes time with the square of the length."""
+        return TRANSFORMER_WINDOW if self.network.architecture == Network.TRANSFORMER else None
+
+    def encode(self, texts: Sequence[Sequence[str]]) -> list[list[Word]]:
+        words = {word: self._word(word) for word in set(chain.from_iterable(texts))}
+        return [list(map(words.__getitem__, text)) for text in texts]
+
+    def _word(self, word: str) -> Word:
+        ids = self.vocabulary.encode(word) or []
+        worded = [place for place, token in enumerate(ids, start=1) if is_word(self.spell(token))]
+        return Word(ids, len(ids) - worded[-1] if worded else 0)
+
+    def spell(self, token: int) -> str:
+        return self.vocabulary.tokens[token]
+
+    def features(self, tree: Tree) -> Tensor:
+        return Pass(self.model, tree).features()
+
+    def logits(self, features: Tensor) -> Tensor:
+        return linear(features, self.model.output.weight, self.model.output.bias)
 
     def to_bytes(self) -> bytes:
         header = {
@@ -30,8 +68,7 @@ class Checkpoint:
             "network": settings.resolved(self.network, without=("name", "learning_rate")),
             "vocabulary": self.vocabulary.tokens,
         }
-        # Copies, since cuDNN keeps a recurrent layer's weights in one buffer, which safetensors refuses.
-        weights = {name: weight.to("cpu", copy=True) for name, weight in self.model.state_dict().items()}
+        weights = stored_form(self.model.state_dict())
         # One key, since safetensors writes several in no fixed order.
         return safetensors.torch.save(weights, {"gardenpath": json.dumps(header)})
 
@@ -56,3 +93,8 @@ class Checkpoint:
         ) as error:
             raise InputError("the model is not a gardenpath checkpoint") from error
         return cls(network, Vocabulary(header["vocabulary"]), model.to(device))
+
+
+def stored_form(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """safetensors refuses tensors that are stored by columns, or that share a buffer, as cuDNN's weights do."""
+    return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}

@@ -32,14 +32,10 @@ class LanguageModel(nn.Module):
             elif "bias" in name:
                 nn.init.zeros_(parameter)
 
-    def forward(self, tokens: Tensor, wanted: Tensor) -> Tensor:
-        """What the output layer reads at the wanted places of a batch that is padded on the right.
-
-        `wanted` indexes the flattened batch. The caller applies `output`, which is most of the work.
-        """
-        states = self.context(self.embedding(tokens))
-        features: Tensor = self.top(states.flatten(0, 1).index_select(0, wanted))
-        return features
+    def forward(self, tokens: Tensor) -> Tensor:
+        """The logits at each place of a batch that is padded on the right."""
+        logits: Tensor = self.output(self.top(self.context(self.embedding(tokens))))
+        return logits
 
 
 class Recurrent(nn.Module):

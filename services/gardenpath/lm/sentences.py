@@ -1,6 +1,6 @@
 """Sentences of token ids, and the padded batches that networks read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -17,10 +17,12 @@ Integers = NDArray[np.integer[Any]]
 class Batch:
     inputs: Integers
     """A row for each sentence: the start token, the sentence, then padding."""
+    lengths: Integers
+    """Of each row, without its padding."""
     places: Integers
     """Where the flattened inputs predict a token, sentence by sentence."""
     targets: Integers
-    """The token that follows each of those places."""
+    """The token that follows each of those places: the sentence, then the end token."""
 
 
 @dataclass(frozen=True)
@@ -41,26 +43,16 @@ class Sentences:
     def lengths(self, chosen: Integers) -> Integers:
         return np.asarray(self.offsets[chosen + 1] - self.offsets[chosen])
 
-    def token_places(self, chosen: Integers) -> Integers:
-        """The indices into `tokens` of the chosen sentences, one after another."""
+    def batch(self, chosen: Integers) -> Batch:
         lengths = self.lengths(chosen)
-        shifts = self.offsets[chosen] - (np.cumsum(lengths) - lengths)
-        return np.asarray(np.repeat(shifts, lengths) + np.arange(lengths.sum()))
-
-    def batch(self, chosen: Integers, *, with_end: bool) -> Batch:
-        lengths = self.lengths(chosen)
-        steps = np.arange(lengths.max() + with_end)
+        steps = np.arange(lengths.max() + 1)
         targets = np.full((len(chosen), len(steps)), END)
-        targets[steps < lengths[:, None]] = self.tokens[self.token_places(chosen)]
+        targets[steps < lengths[:, None]] = self.tokens[ranges(self.offsets[chosen], lengths)]
         inputs = np.concatenate([np.full((len(chosen), 1), START), targets[:, :-1]], axis=1)
-        places = np.flatnonzero(steps < lengths[:, None] + with_end)
-        return Batch(inputs, places, targets.ravel()[places])
+        places = np.flatnonzero(steps <= lengths[:, None])
+        return Batch(inputs, lengths + 1, places, targets.ravel()[places])
 
-    def by_length(self, chosen: Integers, budget: int) -> Iterator[Integers]:
-        """Groups of sentences of like length, each of about `budget` tokens with its padding."""
-        longest_first = chosen[np.argsort(-self.lengths(chosen), kind="stable")]
-        start = 0
-        while start < len(longest_first):
-            size = max(1, budget // (1 + int(self.lengths(longest_first[start : start + 1])[0])))
-            yield longest_first[start : start + size]
-            start += size
+
+def ranges(starts: Integers, counts: Integers) -> Integers:
+    """`counts[i]` numbers from `starts[i]`, one range after another."""
+    return np.asarray(np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))

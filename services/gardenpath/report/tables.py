@@ -40,4 +40,5 @@ def joined_table(result: StudyResult, measure: MeasureResult) -> pd.DataFrame:
     places = pd.MultiIndex.from_frame(rows[PLACE])
     surprisal = pd.DataFrame({name: table.set_index(PLACE)["surprisal"] for name, table in result.surprisal.items()})
     described = rows.assign(included=rows.index.isin(measure.rows.index), **{f"source_{source}": rows.index})
-    return described.join(surprisal.astype("float32").reindex(places).set_axis(rows.index), rsuffix="_surprisal")
+    surprisal = surprisal.rename(columns=lambda name: f"{name}_surprisal" if name in described else name)
+    return described.join(surprisal.astype("float32").reindex(places).set_axis(rows.index))

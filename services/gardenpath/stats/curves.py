@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pygam
@@ -15,7 +16,7 @@ ALPHA = 0.05
 LEAST_SEEDS = 5
 LEAST_CHECKPOINTS = 3
 SPLINES = 20
-PENALTIES = np.logspace(-2, 4, 13)
+PENALTIES = np.logspace(-2, 4, 49)
 GRID_POINTS = 100
 
 
@@ -43,35 +44,49 @@ def fit_curves(points: Iterable[CurvesRequest.Point]) -> Curves:
     return curves
 
 
-def smooth(quality: Floats, fit: Floats, edges: tuple[float, float]) -> pygam.LinearGAM:
-    """A penalized cubic spline, with the penalty chosen by generalized cross-validation."""
-    gam = pygam.LinearGAM(pygam.s(0, n_splines=SPLINES, edge_knots=edges), fit_intercept=False)
-    return gam.gridsearch(quality[:, None], fit, lam=PENALTIES, progress=False)
+def spline(edges: tuple[float, float]) -> Any:
+    """pyGAM's cubic spline, whose penalty is on bending alone."""
+    return pygam.s(0, n_splines=SPLINES, lam=1, edge_knots=edges).compile(np.array(edges)[:, None])
+
+
+def best_penalty(basis: Floats, values: Floats, candidates: Iterable[Floats]) -> Floats:
+    """By generalized cross-validation, as mgcv chooses it."""
+    gram = basis.T @ basis
+
+    def score(penalty: Floats) -> float:
+        solver = np.linalg.lstsq(gram + penalty, basis.T)[0]
+        left = len(values) - np.trace(solver @ basis)
+        return float(((values - basis @ solver @ values) ** 2).sum() / max(left, 1e-9) ** 2)
+
+    return min(candidates, key=score)
 
 
 class Smoother:
     """One basis and one penalty for all networks, so that smoothing itself makes no difference between them."""
 
     def __init__(self, networks: dict[str, dict[int, Seed]]) -> None:
-        edges = _extent(seed for seeds in networks.values() for seed in seeds.values())
+        self._spline = spline(_extent(seed for seeds in networks.values() for seed in seeds.values()))
+        bending = self._spline.build_penalties().toarray()
         penalties = []
         for seeds in networks.values():
             pooled = _pooled(seeds.values())
-            self._terms = smooth(pooled.quality, pooled.fit, edges).terms
+            penalty = best_penalty(self._basis(pooled.quality), pooled.fit, (weight * bending for weight in PENALTIES))
             # A seed gets its share, which makes the mean of the seeds' curves as smooth as the pooled one.
-            penalties.append(self._terms.build_penalties().toarray() / len(seeds))
+            penalties.append(penalty / len(seeds))
         self._penalty = min(penalties, key=np.trace)
 
     def curve(self, seed: Seed, grid: Floats) -> Floats:
-        basis = self._basis(seed.quality)
-        weights = np.linalg.lstsq(basis.T @ basis + self._penalty, basis.T @ seed.fit)[0]
-        return np.asarray(self._basis(grid) @ weights)
+        return np.asarray(self._basis(grid) @ self._weights(seed))
 
     def by_seed(self, seeds: list[Seed], grid: Floats) -> Floats:
-        return np.array([self.curve(seed, grid) for seed in seeds])
+        return np.array([self._weights(seed) for seed in seeds]) @ self._basis(grid).T
+
+    def _weights(self, seed: Seed) -> Floats:
+        basis = self._basis(seed.quality)
+        return np.asarray(np.linalg.lstsq(basis.T @ basis + self._penalty, basis.T @ seed.fit)[0])
 
     def _basis(self, quality: Floats) -> Floats:
-        return np.asarray(self._terms.build_columns(quality[:, None]).toarray())
+        return np.asarray(self._spline.build_columns(quality[:, None]).toarray())
 
 
 def _difference(smoother: Smoother, first: list[Seed], second: list[Seed]) -> Band | None:

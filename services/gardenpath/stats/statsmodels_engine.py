@@ -28,13 +28,14 @@ def minimize(design: Design, sums: CrossProducts, reml: bool) -> tuple[Deviance,
     free = MixedLMParams.from_components(np.ones(fixed.shape[1]), np.maximum(mask, mask.T))
     model = MixedLM(design.outcome, fixed, grouping.blocks[0].codes, grouping.columns())
     record = Optimization(optimizer="statsmodels MixedLM")
-    points = []
-    for method in ("bfgs", "lbfgs", "cg"):
+    points, start = [], None
+    for method in ("bfgs", "lbfgs", "cg") * 2:
         with warnings.catch_warnings(action="ignore"):
             try:
-                result = model.fit(reml=reml, free=free, method=[method], full_output=True, maxiter=500)
+                result = model.fit(start, reml=reml, free=free, method=[method], full_output=True, maxiter=500)
             except np.linalg.LinAlgError:
                 continue
+        start = result.params_object
         record.evaluations += result.hist[-1]["fcalls"]
         factor = np.linalg.cholesky(result.cov_re_unscaled + 1e-14 * np.eye(grouping.width))
         points.append(Deviance(sums, np.asarray(factor)[grouping.free], reml))

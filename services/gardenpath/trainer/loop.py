@@ -2,16 +2,24 @@
 
 import math
 
+import numpy as np
 import safetensors.torch
 import torch
+from torch import Tensor
 
 from gardenpath.errors import GardenpathError
-from gardenpath.lm.checkpoint import Checkpoint
+from gardenpath.lm.checkpoint import Checkpoint, stored_form
 from gardenpath.lm.networks import LanguageModel
-from gardenpath.lm.surprisal import TOKEN_BUDGET, token_surprisal
+from gardenpath.lm.predictions import Predictions, Text
+from gardenpath.lm.tokens import END
 from gardenpath.trainer.corpus import EncodedCorpus
+from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.runs import Run
-from gardenpath.v1.trainer_pb2 import Training
+from gardenpath.trainer.steps import UnpaddedSteps
+
+Steps = UnpaddedSteps | GraphedSteps
+CHECK_STEPS = 100
+"""How often the loss is looked at. On a GPU, looking makes the host wait."""
 
 
 class DivergedError(GardenpathError):
@@ -19,65 +27,61 @@ class DivergedError(GardenpathError):
 
 
 class Learner:
-    def __init__(self, run: Run, corpus: EncodedCorpus, device: torch.device) -> None:
+    def __init__(self, run: Run, corpus: EncodedCorpus, device: torch.device, steps: type[Steps] | None = None) -> None:
         self.seen = 0
         self.model = LanguageModel(run.network, len(corpus.vocabulary))
         self.model.initialize(run.seed)
         self.model.to(device)
-        self._run = run
-        self._corpus = corpus
-        self._order = corpus.order(run.seed)
-        self._optimizer = _optimizer(self.model, run.training)
+        self._run, self._corpus = run, corpus
+        steps = steps or (GraphedSteps if device.type == "cuda" else UnpaddedSteps)
+        self._steps = steps(self.model, corpus.sentences, corpus.order(run.seed), run.training)
+        self._losses: list[Tensor] = []
 
-    def step(self) -> float:
+    def step(self) -> Tensor:
         """Learns from the next batch, which ends early at a checkpoint. Returns its mean loss."""
         training = self._run.training
-        stop = min(self.seen + training.batch, *(stop for stop in training.checkpoints if stop > self.seen))
+        checkpoint = min(stop for stop in training.checkpoints if stop > self.seen)
+        stop = min(self.seen + training.batch, checkpoint)
         stage = self.seen * training.stages // training.sentences
-        self._optimizer.param_groups[0]["lr"] = training.learning_rate / 2**stage
-        batch = self._corpus.sentences.batch(self._order[self.seen : stop], with_end=True)
-        loss = token_surprisal(self.model, batch).mean()
-        self._optimizer.zero_grad()
-        loss.backward()
-        self._optimizer.step()
+        loss = self._steps.step(self.seen, stop, training.learning_rate / 2**stage)
         self.seen = stop
-        return self._checked(loss.item())
-
-    @torch.no_grad()
-    def perplexities(self) -> tuple[float, dict[str, float]]:
-        """On all held-out sentences, and on those of each language."""
-        sentences = self._corpus.sentences
-        totals, tokens = {}, {}
-        for language, held_out in self._corpus.held_out.items():
-            batches = (sentences.batch(part, with_end=True) for part in sentences.by_length(held_out, TOKEN_BUDGET))
-            totals[language] = sum(token_surprisal(self.model, batch).sum().item() for batch in batches)
-            tokens[language] = int(sentences.lengths(held_out).sum()) + len(held_out)
-        by_language = {name: math.exp(self._checked(totals[name] / tokens[name])) for name in totals}
-        return math.exp(sum(totals.values()) / sum(tokens.values())), by_language
+        self._losses.append(loss)
+        if stop == checkpoint or len(self._losses) == CHECK_STEPS:
+            self._checked(torch.stack(self._losses).max().item())
+            self._losses.clear()
+        if stop == checkpoint:
+            self._steps.settle()
+        return loss
 
     def checkpoint(self) -> Checkpoint:
+        """Only at one of the run's checkpoints is every weight up to date."""
         return Checkpoint(self._run.network, self._corpus.vocabulary, self.model)
+
+    def perplexities(self) -> tuple[float, dict[str, float]]:
+        """On all held-out sentences, and on those of each language."""
+        checkpoint, tokens, offsets = self.checkpoint(), self._corpus.sentences.tokens, self._corpus.sentences.offsets
+        surprisal = {}
+        for language, held_out in self._corpus.held_out.items():
+            ended = ([*tokens[offsets[index] : offsets[index + 1]].tolist(), END] for index in held_out)
+            texts = [Text(sentence, 0, len(sentence)) for sentence in ended]
+            surprisal[language] = Predictions(checkpoint, texts).run(checkpoint)["surprisal"]
+        by_language = {name: math.exp(self._checked(values.mean())) for name, values in surprisal.items()}
+        return math.exp(np.concatenate(list(surprisal.values())).mean()), by_language
 
     def state(self) -> bytes:
         """All that it takes to go on. The order follows from the seed, and nothing else is random."""
-        tensors = {f"model/{name}": weight for name, weight in self.model.state_dict().items()}
-        for index, state in self._optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items() if value is not None}
-        tensors["seen"] = torch.tensor(self.seen)
-        return safetensors.torch.save({name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()})
+        return safetensors.torch.save(stored_form(self._tensors() | {"seen": torch.tensor(self.seen)}))
 
     def restore(self, state: bytes) -> None:
-        weights, optimizer = {}, self._optimizer.state_dict()
-        for name, tensor in safetensors.torch.load(state).items():
-            match name.split("/"):
-                case ["model", weight]:
-                    weights[weight] = tensor
-                case ["optimizer", index, key]:
-                    optimizer["state"].setdefault(int(index), {})[key] = tensor.clone()
-                case ["seen"]:
-                    self.seen = int(tensor)
-        self.model.load_state_dict(weights)
-        self._optimizer.load_state_dict(optimizer)
+        """Passes over the state of another kind of device: the run then starts over."""
+        saved, tensors = safetensors.torch.load(state), self._tensors()
+        if saved.keys() == {*tensors, "seen"}:
+            self.seen = int(saved["seen"])
+            for name, tensor in tensors.items():
+                tensor.copy_(saved[name])
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {f"model/{name}": weight for name, weight in self.model.state_dict().items()} | self._steps.state()
 
     def _checked(self, loss: float) -> float:
         # Past 700 nats a token, perplexity overflows.
@@ -87,10 +91,3 @@ class Learner:
                 f"(loss {loss:.3g}); lower its learning rate from {self._run.training.learning_rate:g}"
             )
         return loss
-
-
-def _optimizer(model: LanguageModel, training: Training) -> torch.optim.Optimizer:
-    rate = training.learning_rate
-    if training.optimizer == Training.ADAMW:
-        return torch.optim.AdamW(model.parameters(), rate, weight_decay=training.weight_decay, fused=True)
-    return torch.optim.SGD(model.parameters(), rate, momentum=training.momentum, fused=True)

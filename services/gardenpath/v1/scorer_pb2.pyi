@@ -19,23 +19,71 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class Scoring(_message.Message):
+    """How tokens become words."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPACE_CORRECTION_FIELD_NUMBER: _builtins.int
+    PUNCTUATION_FIELD_NUMBER: _builtins.int
+    LEAST_CONTEXT_FIELD_NUMBER: _builtins.int
+    ENTROPY_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    space_correction: _builtins.bool
+    """A word's probability includes its end (Pimentel & Meister, 2024). False gives the plain sum of its tokens."""
+    punctuation: _builtins.bool
+    """A word includes its trailing punctuation. If false, that is read but not scored."""
+    least_context: _builtins.int
+    """Past the model's window, the fewest tokens before each that is scored; half the window if left out."""
+    entropy: _builtins.bool
+    """Also give the entropy of the next token, its reduction, and the token's rank."""
+    top: _builtins.int
+    """Also give this many of the likeliest tokens."""
+    def __init__(
+        self,
+        *,
+        space_correction: _builtins.bool | None = ...,
+        punctuation: _builtins.bool | None = ...,
+        least_context: _builtins.int | None = ...,
+        entropy: _builtins.bool | None = ...,
+        top: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["entropy", b"entropy", "least_context", b"least_context", "punctuation", b"punctuation", "space_correction", b"space_correction", "top", b"top"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entropy", b"entropy", "least_context", b"least_context", "punctuation", b"punctuation", "space_correction", b"space_correction", "top", b"top"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Scoring: _TypeAlias = Scoring  # noqa: Y015
+
+@_typing.final
 class ScoreRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: _builtins.int
     SENTENCES_FIELD_NUMBER: _builtins.int
+    CONTEXTS_FIELD_NUMBER: _builtins.int
+    SCORING_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     @_builtins.property
     def sentences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def contexts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Text that precedes each sentence, and is not scored. Give none, or one for each."""
+
+    @_builtins.property
+    def scoring(self) -> Global___Scoring: ...
     def __init__(
         self,
         *,
         model: _builtins.str | None = ...,
         sentences: _abc.Iterable[_builtins.str] | None = ...,
+        contexts: _abc.Iterable[_builtins.str] | None = ...,
+        scoring: Global___Scoring | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "sentences", b"sentences"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["contexts", b"contexts", "model", b"model", "scoring", b"scoring", "sentences", b"sentences"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "sentences", b"sentences"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contexts", b"contexts", "model", b"model", "scoring", b"scoring", "sentences", b"sentences"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -47,6 +95,9 @@ class ScoreResponse(_message.Message):
 
     SENTENCES_FIELD_NUMBER: _builtins.int
     UNKNOWN_WORDS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The model, pinned: NAME@REVISION, or the digest of its files."""
     @_builtins.property
     def sentences(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredSentence]:
         """In the order of the request."""
@@ -60,10 +111,11 @@ class ScoreResponse(_message.Message):
         *,
         sentences: _abc.Iterable[Global___ScoredSentence] | None = ...,
         unknown_words: _abc.Iterable[_builtins.str] | None = ...,
+        model: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["sentences", b"sentences", "unknown_words", b"unknown_words"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "sentences", b"sentences", "unknown_words", b"unknown_words"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["sentences", b"sentences", "unknown_words", b"unknown_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "sentences", b"sentences", "unknown_words", b"unknown_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -71,25 +123,67 @@ Global___ScoreResponse: _TypeAlias = ScoreResponse  # noqa: Y015
 
 @_typing.final
 class ScoredSentence(_message.Message):
+    """Each list has an entry for each word. Numbers are NaN from a word outside the vocabulary on."""
+
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Tokens(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TOKENS_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+        def __init__(
+            self,
+            *,
+            tokens: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["tokens", b"tokens"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["tokens", b"tokens"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     WORDS_FIELD_NUMBER: _builtins.int
     SURPRISAL_FIELD_NUMBER: _builtins.int
+    TOKEN_ENTROPY_FIELD_NUMBER: _builtins.int
+    TOKEN_ENTROPY_REDUCTION_FIELD_NUMBER: _builtins.int
+    TOKEN_RANK_FIELD_NUMBER: _builtins.int
+    LIKELIEST_TOKENS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
-    def surprisal(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """NaN from a word outside the vocabulary to the end of its sentence."""
+    def surprisal(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def token_entropy(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Of the next token, just before the word."""
+
+    @_builtins.property
+    def token_entropy_reduction(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """That entropy less the one after the word. It can be negative."""
+
+    @_builtins.property
+    def token_rank(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Of the word's first token; 1 is the likeliest."""
+
+    @_builtins.property
+    def likeliest_tokens(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredSentence.Tokens]:
+        """What the model expected in place of the word's first token."""
 
     def __init__(
         self,
         *,
         words: _abc.Iterable[_builtins.str] | None = ...,
         surprisal: _abc.Iterable[_builtins.float] | None = ...,
+        token_entropy: _abc.Iterable[_builtins.float] | None = ...,
+        token_entropy_reduction: _abc.Iterable[_builtins.float] | None = ...,
+        token_rank: _abc.Iterable[_builtins.float] | None = ...,
+        likeliest_tokens: _abc.Iterable[Global___ScoredSentence.Tokens] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["surprisal", b"surprisal", "words", b"words"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["likeliest_tokens", b"likeliest_tokens", "surprisal", b"surprisal", "token_entropy", b"token_entropy", "token_entropy_reduction", b"token_entropy_reduction", "token_rank", b"token_rank", "words", b"words"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["surprisal", b"surprisal", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["likeliest_tokens", b"likeliest_tokens", "surprisal", b"surprisal", "token_entropy", b"token_entropy", "token_entropy_reduction", b"token_entropy_reduction", "token_rank", b"token_rank", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -103,6 +197,7 @@ class ScoreTableRequest(_message.Message):
     SENTENCES_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     STORED_ONLY_FIELD_NUMBER: _builtins.int
+    SCORING_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     sentences: _builtins.str
     """The digest of a Parquet table with a `sentence` column."""
@@ -110,6 +205,8 @@ class ScoreTableRequest(_message.Message):
     """A name to give the table."""
     stored_only: _builtins.bool
     """Answer NOT_FOUND rather than compute."""
+    @_builtins.property
+    def scoring(self) -> Global___Scoring: ...
     def __init__(
         self,
         *,
@@ -117,10 +214,11 @@ class ScoreTableRequest(_message.Message):
         sentences: _builtins.str | None = ...,
         name: _builtins.str | None = ...,
         stored_only: _builtins.bool | None = ...,
+        scoring: Global___Scoring | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "name", b"name", "sentences", b"sentences", "stored_only", b"stored_only"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "name", b"name", "scoring", b"scoring", "sentences", b"sentences", "stored_only", b"stored_only"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "name", b"name", "sentences", b"sentences", "stored_only", b"stored_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "name", b"name", "scoring", b"scoring", "sentences", b"sentences", "stored_only", b"stored_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -132,7 +230,10 @@ class SurprisalTable(_message.Message):
 
     DIGEST_FIELD_NUMBER: _builtins.int
     UNKNOWN_WORDS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     digest: _builtins.str
+    model: _builtins.str
+    """As in ScoreResponse."""
     @_builtins.property
     def unknown_words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -140,10 +241,11 @@ class SurprisalTable(_message.Message):
         *,
         digest: _builtins.str | None = ...,
         unknown_words: _abc.Iterable[_builtins.str] | None = ...,
+        model: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "unknown_words", b"unknown_words"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "model", b"model", "unknown_words", b"unknown_words"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "unknown_words", b"unknown_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "model", b"model", "unknown_words", b"unknown_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class ScorerStub(object):
     """Word surprisal, in nats. A word is what stands between spaces.
-    A model is a checkpoint's name, or "sha256:" and the digest of a stored checkpoint.
+    A model is a checkpoint's name, "sha256:" and the digest of a stored checkpoint,
+    or a pretrained model that the server's operator allows.
     """
 
     def __init__(self, channel):
@@ -41,6 +42,11 @@ class ScorerStub(object):
                 request_serializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreResponse.FromString,
                 _registered_method=True)
+        self.ScoreStream = channel.stream_stream(
+                '/gardenpath.v1.Scorer/ScoreStream',
+                request_serializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreRequest.SerializeToString,
+                response_deserializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreResponse.FromString,
+                _registered_method=True)
         self.ScoreTable = channel.unary_unary(
                 '/gardenpath.v1.Scorer/ScoreTable',
                 request_serializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreTableRequest.SerializeToString,
@@ -50,11 +56,19 @@ class ScorerStub(object):
 
 class ScorerServicer(object):
     """Word surprisal, in nats. A word is what stands between spaces.
-    A model is a checkpoint's name, or "sha256:" and the digest of a stored checkpoint.
+    A model is a checkpoint's name, "sha256:" and the digest of a stored checkpoint,
+    or a pretrained model that the server's operator allows.
     """
 
     def Score(self, request, context):
-        """Answers in the response, and stores nothing.
+        """Answers in the response, and stores nothing. Calls that arrive together are scored together.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScoreStream(self, request_iterator, context):
+        """One response for each request, in their order.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -75,6 +89,11 @@ def add_ScorerServicer_to_server(servicer, server):
                     request_deserializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreRequest.FromString,
                     response_serializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreResponse.SerializeToString,
             ),
+            'ScoreStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.ScoreStream,
+                    request_deserializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreRequest.FromString,
+                    response_serializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreResponse.SerializeToString,
+            ),
             'ScoreTable': grpc.unary_unary_rpc_method_handler(
                     servicer.ScoreTable,
                     request_deserializer=gardenpath_dot_v1_dot_scorer__pb2.ScoreTableRequest.FromString,
@@ -90,7 +109,8 @@ def add_ScorerServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Scorer(object):
     """Word surprisal, in nats. A word is what stands between spaces.
-    A model is a checkpoint's name, or "sha256:" and the digest of a stored checkpoint.
+    A model is a checkpoint's name, "sha256:" and the digest of a stored checkpoint,
+    or a pretrained model that the server's operator allows.
     """
 
     @staticmethod
@@ -108,6 +128,33 @@ class Scorer(object):
             request,
             target,
             '/gardenpath.v1.Scorer/Score',
+            gardenpath_dot_v1_dot_scorer__pb2.ScoreRequest.SerializeToString,
+            gardenpath_dot_v1_dot_scorer__pb2.ScoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScoreStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/gardenpath.v1.Scorer/ScoreStream',
             gardenpath_dot_v1_dot_scorer__pb2.ScoreRequest.SerializeToString,
             gardenpath_dot_v1_dot_scorer__pb2.ScoreResponse.FromString,
             options,

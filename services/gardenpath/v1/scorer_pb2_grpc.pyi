@@ -14,18 +14,22 @@ GRPC_VERSION: str
 
 class ScorerStub:
     """Word surprisal, in nats. A word is what stands between spaces.
-    A model is a checkpoint's name, or "sha256:" and the digest of a stored checkpoint.
+    A model is a checkpoint's name, "sha256:" and the digest of a stored checkpoint,
+    or a pretrained model that the server's operator allows.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Score: _grpc.UnaryUnaryMultiCallable[_scorer_pb2.ScoreRequest, _scorer_pb2.ScoreResponse]
-    """Answers in the response, and stores nothing."""
+    """Answers in the response, and stores nothing. Calls that arrive together are scored together."""
+    ScoreStream: _grpc.StreamStreamMultiCallable[_scorer_pb2.ScoreRequest, _scorer_pb2.ScoreResponse]
+    """One response for each request, in their order."""
     ScoreTable: _grpc.UnaryUnaryMultiCallable[_scorer_pb2.ScoreTableRequest, _scorer_pb2.SurprisalTable]
     """Stores a Parquet table with the columns sentence_id, word_id, word and surprisal."""
 
 class ScorerServicer(metaclass=_abc_1.ABCMeta):
     """Word surprisal, in nats. A word is what stands between spaces.
-    A model is a checkpoint's name, or "sha256:" and the digest of a stored checkpoint.
+    A model is a checkpoint's name, "sha256:" and the digest of a stored checkpoint,
+    or a pretrained model that the server's operator allows.
     """
 
     @_abc_1.abstractmethod
@@ -34,7 +38,15 @@ class ScorerServicer(metaclass=_abc_1.ABCMeta):
         request: _scorer_pb2.ScoreRequest,
         context: _grpc.ServicerContext,
     ) -> _scorer_pb2.ScoreResponse:
-        """Answers in the response, and stores nothing."""
+        """Answers in the response, and stores nothing. Calls that arrive together are scored together."""
+
+    @_abc_1.abstractmethod
+    def ScoreStream(
+        self,
+        request_iterator: _abc.Iterator[_scorer_pb2.ScoreRequest],
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_scorer_pb2.ScoreResponse]:
+        """One response for each request, in their order."""
 
     @_abc_1.abstractmethod
     def ScoreTable(

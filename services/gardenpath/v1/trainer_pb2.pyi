@@ -192,9 +192,11 @@ class Training(_message.Message):
     class _PrecisionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Training._Precision.ValueType], _builtins.type):
         DESCRIPTOR: _descriptor.EnumDescriptor
         FLOAT32: Training._Precision.ValueType  # 0
+        BFLOAT16: Training._Precision.ValueType  # 1
 
     class Precision(_Precision, metaclass=_PrecisionEnumTypeWrapper): ...
     FLOAT32: Training.Precision.ValueType  # 0
+    BFLOAT16: Training.Precision.ValueType  # 1
 
     SEEDS_FIELD_NUMBER: _builtins.int
     SENTENCES_FIELD_NUMBER: _builtins.int
@@ -223,7 +225,7 @@ class Training(_message.Message):
     stages: _builtins.int
     """Training is cut into this many equal stages, and the rate is halved after each."""
     precision: Global___Training.Precision.ValueType
-    """The number format of the arithmetic."""
+    """The number format of the matrix products in training. Weights and scoring stay float32."""
     @_builtins.property
     def checkpoints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Numbers of sentences after which to save a checkpoint, besides the end. If left out: 1000, 3000, 10000 and so on."""

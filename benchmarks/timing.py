@@ -1,0 +1,40 @@
+"""What the benchmarks share: a stopwatch, a peak of memory, and a table in Markdown."""
+
+import multiprocessing
+import os
+import re
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+DATA = Path(os.environ.get("GARDENPATH_DATA") or Path(__file__).parents[2] / "shared/data")
+
+
+def timed(call, repeats=1):
+    """The least time of some calls, in seconds, and the last one's answer."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        answer = call()
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def peak_gib(process="self"):
+    """Linux only. Unlike getrusage, this does not start from the parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 2**20
+
+
+def alone(function, *arguments):
+    """Calls a function in a process of its own, so that its memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def heading(*columns):
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

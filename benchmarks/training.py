@@ -1,0 +1,121 @@
+"""Training beside the plain loop: `python -m benchmarks.training [NETWORK…]`.
+
+It needs only torch, numpy, protobuf and safetensors. The corpus is simulated, with Zipf's law for the words and
+the thesis's mean of 14.6 tokens a sentence.
+"""
+
+import sys
+import time
+
+import numpy as np
+import torch
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from benchmarks.timing import alone, heading, row
+from gardenpath.lm.networks import LanguageModel, best_device
+from gardenpath.lm.products import tune_process_for_training
+from gardenpath.lm.sentences import Sentences
+from gardenpath.lm.tokens import END, START, Vocabulary
+from gardenpath.trainer.corpus import EncodedCorpus
+from gardenpath.trainer.loop import Learner
+from gardenpath.trainer.runs import unfold
+from gardenpath.trainer.streams import side_by_side
+from gardenpath.v1.trainer_pb2 import Network, Sweep, Training
+
+NETWORKS = {
+    "gru": ({"architecture": "GRU"}, 10_103),
+    "transformer": ({"architecture": "TRANSFORMER"}, 10_103),
+    "lstm": ({"architecture": "LSTM", "embedding": 300, "recurrent": 600, "tanh": 300}, 36_648),
+}
+SENTENCES = 100_000
+
+
+def simulated_corpus(types):
+    random = np.random.RandomState(0)
+    lengths = random.gamma(3.3, 4.5, SENTENCES).round().clip(2, 42).astype(int)
+    weights = 1 / (np.arange(types - 2) + 2.7)
+    tokens = 2 + random.choice(types - 2, lengths.sum(), p=weights / weights.sum())
+    sentences = Sentences(tokens, np.concatenate([[0], lengths.cumsum()]))
+    return EncodedCorpus(Vocabulary(map(str, range(types))), sentences, np.arange(SENTENCES), {})
+
+
+def runs_of(name, batch, precision="FLOAT32", seeds=1):
+    training = Training(batch=batch, precision=precision, seeds=seeds, checkpoints=[SENTENCES])
+    return unfold(Sweep(networks=[Network(**NETWORKS[name][0])], training=training), SENTENCES)
+
+
+def plain_steps(run, corpus, device, compiled):
+    """The loop that a careful researcher writes, on torch's own layers."""
+    model = LanguageModel(run.network, len(corpus.vocabulary))
+    model.initialize(run.seed)
+    optimizer = torch.optim.SGD(model.to(device).parameters(), run.training.learning_rate, momentum=0.9)
+    tokens, offsets = corpus.sentences.tokens, corpus.sentences.offsets
+
+    def loss_of(inputs, targets):
+        return functional.cross_entropy(model(inputs).flatten(0, 1), targets.flatten(), ignore_index=-1)
+
+    loss_of = torch.compile(loss_of, dynamic=True) if compiled else loss_of
+    for chosen in corpus.order(run.seed).reshape(-1, run.training.batch):
+        rows = [torch.tensor([START, *tokens[offsets[index] : offsets[index + 1]].tolist(), END]) for index in chosen]
+        padded = pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
+        loss = loss_of(padded[:, :-1].clamp(min=0), padded[:, 1:])
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        yield loss.detach()
+
+
+def our_steps(run, corpus, device):
+    learner = Learner(run, corpus, device)
+    while True:
+        yield learner.step()
+
+
+def measure(method, name, batch, seeds=1):
+    """Tokens a second, end tokens included, and the losses of the timed steps."""
+    device, corpus = best_device(), simulated_corpus(NETWORKS[name][1])
+    warm_up, count = (100, 300) if device.type == "cuda" else (50 // batch + 3, 400 // batch + 2)
+    if method in ("plain", "compiled"):
+        torch.set_flush_denormal(True)
+        runs = runs_of(name, batch)
+        steps = plain_steps(runs[0], corpus, device, method == "compiled")
+    else:
+        tune_process_for_training()
+        runs = runs_of(name, batch, method, seeds)
+        steps = side_by_side((our_steps(run, corpus, device) for run in runs), device, seeds)
+
+    def take(count):
+        losses = [next(steps) for _ in range(count * seeds)]
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+        return torch.stack(losses).tolist()
+
+    take(warm_up)
+    start = time.perf_counter()
+    losses = take(count)
+    seconds = time.perf_counter() - start
+    timed = np.concatenate([corpus.order(run.seed)[warm_up * batch : (warm_up + count) * batch] for run in runs])
+    return (corpus.sentences.lengths(timed) + 1).sum() / seconds, losses
+
+
+def main(names):
+    heading("Network", "Batch", "Plain", "Compiled", "Ours", "Ratio", "Ours, bfloat16", "Ratio")
+    for name in names:
+        for batch in (10, 100):
+            plain, compiled, ours, reduced = (
+                alone(measure, method, name, batch) for method in ("plain", "compiled", "FLOAT32", "BFLOAT16")
+            )
+            np.testing.assert_allclose(ours[1][:40], plain[1][:40], atol=1e-2 if torch.cuda.is_available() else 1e-3)
+            np.testing.assert_allclose(reduced[1][:40], plain[1][:40], rtol=0.02)
+            best = max(plain[0], compiled[0])
+            speeds = [f"{speed:,.0f}" for speed, _ in (plain, compiled, ours, reduced)]
+            row(name, batch, *speeds[:3], f"{ours[0] / best:.1f}", speeds[3], f"{reduced[0] / best:.1f}")
+    if torch.cuda.is_available():
+        for name in names:
+            speed, _ = alone(measure, "BFLOAT16", name, 100, 6)
+            print(f"{name}, six seeds side by side at batch 100 in bfloat16: {speed:,.0f} tokens a second")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(NETWORKS))

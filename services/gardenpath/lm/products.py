@@ -1,0 +1,62 @@
+"""Matrix products. On a processor they go through oneDNN, which on AMD's is two to three times as fast as MKL."""
+
+import ctypes
+import platform
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+_LEAST_WORK = 1 << 20
+"""Below this many multiplications, oneDNN takes longer to set up than to compute."""
+
+
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`left @ right + bias`, outside autograd. `right` may be stored by rows or by columns."""
+    work = left.numel() * right.shape[1]
+    if _HAS_ONEDNN and left.is_cpu and left.dtype == torch.float32 and work >= _LEAST_WORK:
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
+        return result
+    return left @ right if bias is None else torch.addmm(bias, left, right)
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """As `torch.nn.functional.linear`, but for rows alone."""
+    if torch.is_grad_enabled():
+        result: Tensor = _Linear.apply(inputs, weight, bias)
+        return result
+    return product(inputs, weight.T, bias)
+
+
+def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
+    """Stored by columns, which spares a copy of `errors`, the larger of the two."""
+    return product(inputs.T, errors).T
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return product(inputs, weight.T, bias)
+
+    @staticmethod
+    def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        of_inputs, of_weight, of_bias = ctx.needs_input_grad
+        return (
+            product(errors, weight) if of_inputs else None,
+            weight_gradient(inputs, errors.contiguous()) if of_weight else None,
+            errors.sum(0) if of_bias else None,
+        )
+
+
+def tune_process_for_training() -> None:
+    """Settings that hold for a whole process, and so are for one that does nothing but train."""
+    # Momentum of rare words decays into denormal numbers, on which processors are many times slower.
+    torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands large blocks back to the kernel at once, and every step would fault them in again.
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)

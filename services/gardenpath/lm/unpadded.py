@@ -1,0 +1,133 @@
+"""A network's forward pass over a tree of prefixes. It gives what the plain modules give, with less work."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gardenpath.lm.networks import LanguageModel, Transformer, sinusoids
+from gardenpath.lm.products import linear, product, weight_gradient
+from gardenpath.lm.sentences import Integers
+from gardenpath.lm.tree import Tree
+
+
+class Pass:
+    """Only the embeddings of `types` are read, so only they have a gradient: that of `embedded`."""
+
+    def __init__(self, model: LanguageModel, tree: Tree, precision: torch.dtype = torch.float32) -> None:
+        self._model, self._tree, self._precision = model, tree, precision
+        self.types, self._type_of_node = map(self._tensor, np.unique(tree.tokens, return_inverse=True))
+
+    def features(self) -> Tensor:
+        """What the output layer reads, for each node."""
+        self.embedded = self._model.embedding.weight.detach()[self.types].requires_grad_(torch.is_grad_enabled())
+        context = self._model.context
+        states = self._transformer(context) if isinstance(context, Transformer) else self._recurrent(context.layers)
+        if isinstance(self._model.top, nn.Sequential):
+            return self._through(self._model.top[0], states).tanh()
+        return states
+
+    def _recurrent(self, layers: Any) -> Tensor:
+        parents = list(map(self._tensor, self._tree.parents()))
+        states = self.embedded
+        for depth, (input_weight, state_weight, input_bias, state_bias) in enumerate(layers.all_weights):
+            from_input = self._linear(states, input_weight, input_bias)
+            if depth == 0:
+                from_input = from_input.index_select(0, self._type_of_node)
+            states = self._unroll(_CELLS[layers.mode], from_input, state_weight, state_bias, parents)
+        return states
+
+    def _unroll(self, cell: Any, from_input: Tensor, weight: Tensor, bias: Tensor, parents: list[Tensor]) -> Tensor:
+        levels, read, outputs = self._tree.levels, list[Tensor](), []
+        biases = _DeferredGradient.apply(weight, bias, len(from_input), read).split(levels)
+        weight = weight.detach().to(self._precision)
+        state: tuple[Tensor, ...] = (from_input.new_zeros(levels[0], weight.shape[1]),) * 2
+        for level, (inputs, level_bias) in enumerate(zip(from_input.split(levels), biases, strict=True)):
+            if level:
+                state = tuple(part.index_select(0, parents[level - 1]) for part in state)
+            earlier = state[0].to(self._precision)
+            read.append(earlier.detach())
+            state = cell(inputs, linear(earlier, weight) + level_bias, state)
+            outputs.append(state[0])
+        return torch.cat(outputs)
+
+    def _transformer(self, transformer: Transformer) -> Tensor:
+        tree, width = self._tree, transformer.width
+        paths, places = self._tensor(tree.paths.ravel()), self._tensor(tree.places)
+        positions = sinusoids(len(tree.levels), width, paths.device)[self._tensor(tree.depths)]
+        states = self.embedded.index_select(0, self._type_of_node) * math.sqrt(width) + positions
+        layer: Any
+        for layer in transformer.layers:
+            attention = layer.self_attn
+            padded = self._linear(states, attention.in_proj_weight, attention.in_proj_bias).index_select(0, paths)
+            queries, keys, values = padded.view(*tree.paths.shape, 3, attention.num_heads, -1).permute(2, 0, 3, 1, 4)
+            attended = functional.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+            attended = attended.transpose(1, 2).reshape(-1, width).index_select(0, places)
+            states = layer.norm1(states + self._through(attention.out_proj, attended))
+            states = layer.norm2(states + self._through(layer.linear2, self._through(layer.linear1, states).relu()))
+        return states
+
+    def _through(self, layer: Any, inputs: Tensor) -> Tensor:
+        return self._linear(inputs, layer.weight, layer.bias)
+
+    def _linear(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return linear(*(part.to(self._precision) for part in (inputs, weight, bias))).float()
+
+    def _tensor(self, array: Integers) -> Tensor:
+        return torch.as_tensor(array, device=self._model.output.weight.device)
+
+
+def output_errors(
+    features: Tensor, weight: Tensor, bias: Tensor, nodes: Tensor, targets: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The softmax and its loss in one pass over the logits, outside autograd.
+
+    Returns each target's surprisal, then `errors` and `counts`: row by row, their product is the gradient of the
+    summed surprisal in each node's logits.
+    """
+    errors = product(features, weight.T, bias)
+    torch.softmax(errors, 1, out=errors)
+    surprisal = -errors[nodes, targets].float().log()
+    counts = torch.bincount(nodes, minlength=len(features))
+    errors.index_put_((nodes, targets), (-1 / counts[nodes]).to(errors.dtype), accumulate=True)
+    return surprisal, errors, counts[:, None]
+
+
+class _DeferredGradient(torch.autograd.Function):
+    """Hands the bias to every step, and so gets all steps' errors back together.
+
+    The recurrent weight's gradient is then one product with the states in `read`, and not one for each step.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, bias: Tensor, nodes: int, read: list[Tensor]) -> Tensor:
+        ctx.read = read
+        return bias.expand(nodes, -1)
+
+    @staticmethod
+    def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:
+        states = torch.cat(ctx.read)
+        return weight_gradient(states, errors.to(states.dtype)).float(), errors.sum(0), None, None
+
+
+def _srn(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return ((from_input + from_state).tanh(),)
+
+
+def _gru(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    sizes = [2 * state[0].shape[1], state[0].shape[1]]
+    (input_gates, input_new), (state_gates, state_new) = from_input.split(sizes, 1), from_state.split(sizes, 1)
+    reset, update = (input_gates + state_gates).sigmoid().chunk(2, 1)
+    return (torch.lerp(torch.addcmul(input_new, reset, state_new).tanh(), state[0], update),)
+
+
+def _lstm(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    write, keep, new, show = (from_input + from_state).chunk(4, 1)
+    memory = torch.addcmul(keep.sigmoid() * state[1], write.sigmoid(), new.tanh())
+    return show.sigmoid() * memory.tanh(), memory
+
+
+_CELLS = {"RNN_TANH": _srn, "GRU": _gru, "LSTM": _lstm}

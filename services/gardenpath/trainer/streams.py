@@ -1,0 +1,28 @@
+"""Several runs on one GPU, which a single small network cannot fill."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from typing import TypeVar
+
+import torch
+
+T = TypeVar("T")
+
+
+def side_by_side(runs: Iterable[Iterator[T]], device: torch.device, most: int) -> Iterator[T]:
+    """Takes a step of each of up to `most` runs in turn. Each has its own CUDA stream, and shares no tensor."""
+    waiting, active = iter(runs), deque[tuple[Iterator[T], torch.cuda.Stream | None]]()
+    while True:
+        while len(active) < most and (new := next(waiting, None)) is not None:
+            active.append((new, torch.cuda.Stream() if device.type == "cuda" else None))
+        if not active:
+            return
+        run, stream = active.popleft()
+        try:
+            with torch.cuda.stream(stream) if stream else nullcontext():
+                step = next(run)
+        except StopIteration:
+            continue
+        active.append((run, stream))
+        yield step
