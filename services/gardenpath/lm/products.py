@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 _LEAST_WORK = 1 << 20
@@ -22,23 +23,30 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """As `torch.nn.functional.linear`, but for rows alone."""
-    if torch.is_grad_enabled():
+    """As `torch.nn.functional.linear`, but for rows alone, and in the precision of `inputs`."""
+    if torch.is_grad_enabled() or inputs.dtype != weight.dtype:
         result: Tensor = _Linear.apply(inputs, weight, bias)
         return result
     return product(inputs, weight.T, bias)
 
 
 def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
-    """Stored by columns, which spares a copy of `errors`, the larger of the two."""
-    return product(inputs.T, errors).T
+    """In float32, stored by columns, which spares a copy of `errors`, the larger of the two."""
+    return product(inputs.T, errors).float().T
+
+
+def with_round_rows(matrix: Tensor) -> Tensor:
+    """Adds a few rows of zeros. oneDNN compiles a kernel for each shape, and every batch has another size."""
+    multiple = max(8, 1 << len(matrix).bit_length() >> 6)
+    return functional.pad(matrix, (0, 0, 0, -len(matrix) % multiple))
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        weight = weight.to(inputs.dtype)
         ctx.save_for_backward(inputs, weight)
-        return product(inputs, weight.T, bias)
+        return product(inputs, weight.T, None if bias is None else bias.to(inputs.dtype))
 
     @staticmethod
     def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:
@@ -47,7 +55,7 @@ class _Linear(torch.autograd.Function):
         return (
             product(errors, weight) if of_inputs else None,
             weight_gradient(inputs, errors.contiguous()) if of_weight else None,
-            errors.sum(0) if of_bias else None,
+            errors.sum(0, dtype=torch.float32) if of_bias else None,
         )
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gardenpath.lm.networks import LanguageModel, Transformer, sinusoids
-from gardenpath.lm.products import linear, product, weight_gradient
+from gardenpath.lm.products import linear, product, weight_gradient, with_round_rows
 from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
 
@@ -74,7 +74,7 @@ class Pass:
         return self._linear(inputs, layer.weight, layer.bias)
 
     def _linear(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return linear(*(part.to(self._precision) for part in (inputs, weight, bias))).float()
+        return linear(with_round_rows(inputs).to(self._precision), weight, bias)[: len(inputs)].float()
 
     def _tensor(self, array: Integers) -> Tensor:
         return torch.as_tensor(array, device=self._model.output.weight.device)
@@ -110,7 +110,7 @@ class _DeferredGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:
         states = torch.cat(ctx.read)
-        return weight_gradient(states, errors.to(states.dtype)).float(), errors.sum(0), None, None
+        return weight_gradient(with_round_rows(states), with_round_rows(errors).to(states.dtype)), errors.sum(0), None, None
 
 
 def _srn(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

@@ -10,25 +10,35 @@ PRECISIONS = {Training.FLOAT32: torch.float32, Training.BFLOAT16: torch.bfloat16
 
 class Optimizer:
     def __init__(self, weights: list[nn.Parameter], training: Training) -> None:
+        # A fused step pairs entries by their place in memory, so it gets every matrix as it is stored.
+        self._sources = weights
+        self._stored = [_as_stored(weight, weight).detach() for weight in weights]
         self._torch: torch.optim.Optimizer
         if training.optimizer == Training.ADAMW:
-            self._torch = torch.optim.AdamW(weights, weight_decay=training.weight_decay, fused=True)
+            self._torch = torch.optim.AdamW(self._stored, weight_decay=training.weight_decay, fused=True)
             names = ["exp_avg", "exp_avg_sq"]
         else:
-            self._torch = torch.optim.SGD(weights, momentum=training.momentum, fused=True)
+            self._torch = torch.optim.SGD(self._stored, momentum=training.momentum, fused=True)
             names = ["momentum_buffer"]
-        for weight in weights:
-            # A fused step pairs entries by their place in memory, so these must be laid out as the weight is.
+        for weight in self._stored:
             self._torch.state[weight] = {name: torch.zeros_like(weight) for name in names}
             self._torch.state[weight]["step"] = torch.zeros((), device=weight.device)
 
     def step(self, rate: float) -> None:
         self._torch.param_groups[0]["lr"] = rate
+        for source, stored in zip(self._sources, self._stored, strict=True):
+            assert source.grad is not None
+            stored.grad = _as_stored(source.grad, source).contiguous()
         self._torch.step()
+        self._torch.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
         states = enumerate(self._torch.state.values())
         return {f"optimizer/{index}/{name}": tensor for index, state in states for name, tensor in state.items()}
+
+
+def _as_stored(tensor: Tensor, weight: Tensor) -> Tensor:
+    return tensor if weight.is_contiguous() else tensor.T
 
 
 class LazyMomentum:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gardenpath.lm.networks import LanguageModel
-from gardenpath.lm.products import product, weight_gradient
+from gardenpath.lm.products import product, weight_gradient, with_round_rows
 from gardenpath.lm.sentences import Integers, Sentences
 from gardenpath.lm.tree import Tree
 from gardenpath.lm.unpadded import Pass, output_errors
@@ -58,9 +58,10 @@ class UnpaddedSteps:
     ) -> tuple[Tensor, Tensor]:
         """Sets the output layer's gradients, and returns the mean loss with its gradient in the features."""
         weight, bias = (part.detach().to(self._precision) for part in (output.weight, output.bias))
+        rows, features = len(features), with_round_rows(features)
         surprisal, errors, counts = output_errors(features.to(self._precision), weight, bias, nodes, targets)
         shares = counts / len(targets)
         # With a column for the bias, one product gives both gradients.
-        both = weight_gradient(torch.cat([features * shares, shares], 1).to(self._precision), errors).float()
+        both = weight_gradient(torch.cat([features * shares, shares], 1).to(self._precision), errors)
         output.weight.grad, output.bias.grad = both[:, :-1], both[:, -1]
-        return surprisal.mean(), product(errors, weight) * shares
+        return surprisal.mean(), (product(errors, weight) * shares)[:rows]
