@@ -7,9 +7,11 @@ from gardenpath.errors import GardenpathError
 
 if TYPE_CHECKING:
     from gardenpath.api.fitting import compare, fit
-    from gardenpath.api.scoring import score
-    from gardenpath.api.storage import get, ls
-    from gardenpath.api.studies import demo, plan, run
+    from gardenpath.api.priming import prime
+    from gardenpath.api.scoring import score, score_in_parts
+    from gardenpath.api.storage import get, ls, rm
+    from gardenpath.api.studies import demo, detach, init, plan, run
+    from gardenpath.api.suites import suite
     from gardenpath.api.training import cancel, status, train
 
 __all__ = [
@@ -17,22 +19,30 @@ __all__ = [
     "cancel",
     "compare",
     "demo",
+    "detach",
     "fit",
     "get",
+    "init",
     "ls",
     "plan",
+    "prime",
+    "rm",
     "run",
     "score",
+    "score_in_parts",
     "status",
+    "suite",
     "train",
 ]
 
 # Each verb is loaded on first use, so that a command pays only for its own libraries.
 _MODULES = {
     "fitting": ("compare", "fit"),
-    "scoring": ("score",),
-    "storage": ("get", "ls"),
-    "studies": ("demo", "plan", "run"),
+    "priming": ("prime",),
+    "scoring": ("score", "score_in_parts"),
+    "storage": ("get", "ls", "rm"),
+    "studies": ("demo", "detach", "init", "plan", "run"),
+    "suites": ("suite",),
     "training": ("cancel", "status", "train"),
 }
 

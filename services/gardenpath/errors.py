@@ -28,6 +28,14 @@ class DeniedError(GardenpathError):
     """The token is missing or wrong."""
 
 
+class ForbiddenError(GardenpathError):
+    """The token is right, but does not allow this."""
+
+
+class OverloadedError(GardenpathError):
+    """A server has more work waiting than it accepts."""
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about a misspelt word: the closest choice, or else all of them."""
     folded = {choice.casefold(): choice for choice in choices}

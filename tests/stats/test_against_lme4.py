@@ -64,8 +64,10 @@ def assert_agrees(job, theirs):
     np.testing.assert_allclose(ours.coefficients["p"], p, atol=2 * tolerance)
     assert ours.singular == theirs["singular"]
     np.testing.assert_allclose(sorted(ours.variances["vcov"]), sorted(theirs["variances"]), rtol=5e-3, atol=1e-4)
-    modes = pd.DataFrame(theirs["modes"]).replace({"grpvar": "[()]"}, "", regex=True).merge(
-        ours.modes(), left_on=["grpvar", "grp", "term"], right_on=["group", "level", "term"], how="left"
+    modes = (
+        pd.DataFrame(theirs["modes"])
+        .replace({"grpvar": "[()]"}, "", regex=True)
+        .merge(ours.modes(), left_on=["grpvar", "grp", "term"], right_on=["group", "level", "term"], how="left")
     )
     np.testing.assert_allclose(modes["mode"], modes["condval"], atol=2e-3)
     np.testing.assert_allclose(ours.predict(job["table"])[:50], theirs["fitted"], atol=2e-3)

@@ -1,6 +1,7 @@
-"""`ls` and `get`."""
+"""`ls`, `rm` and `get`."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,17 @@ _EXTENSIONS = {"checkpoint": ".safetensors", "table": ".parquet"}
 def ls(prefix: str = "") -> pd.DataFrame:
     """The names of your checkpoints and tables."""
     with connect() as services:
-        names = [(name.name, name.kind) for name in services.store.List(ListRequest(prefix=prefix))]
+        return _listing(services.persist(lambda: list(services.store.List(ListRequest(prefix=prefix)))))
+
+
+def rm(name: str) -> pd.DataFrame:
+    """Removes one of your names, and all below it. The results stay until the store's operator runs `gc`."""
+    with connect() as services:
+        return _listing(services.store.Remove(Name(name=name)))
+
+
+def _listing(found: Iterable[Name]) -> pd.DataFrame:
+    names = [(name.name, name.kind) for name in found]
     names.sort(key=lambda entry: re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry[0]))
     return pd.DataFrame(names, columns=["name", "kind"])
 

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from gardenpath import settings
-from gardenpath.api.arguments import File, Sentences, plain_sentences, sentence_table
-from gardenpath.errors import InputError, NotFoundError, nearest
-from gardenpath.rpc.client import connect
+from gardenpath.api.arguments import File, Sentences, plain_sentences, sentence_table, set_fields
+from gardenpath.errors import NotFoundError, nearest
+from gardenpath.rpc.client import Services, connect
 from gardenpath.study import training
 from gardenpath.study.progress import say
 from gardenpath.v1.trainer_pb2 import (
@@ -39,7 +39,7 @@ def train(
     """
     files = [str(file) for file in corpus] if isinstance(corpus, list | tuple) else [str(corpus)]
     rules, network, plan = Corpus(sources=[Source(file=file) for file in files]), Network(), Training()
-    _distribute({"architecture": architecture, **chosen}, [plan, network, rules])
+    set_fields({"architecture": architecture, **chosen}, [plan, network, rules])
     table = sentence_table(stimuli, None)
     sentences = list(table.text("sentence") if table else plain_sentences(stimuli))
     with connect() as services:
@@ -55,46 +55,33 @@ def train(
 
 
 def status() -> pd.DataFrame:
-    """Your sweeps, with their state and the share of their training that is done."""
+    """Your sweeps and detached studies: their state, the share of a sweep that is done, and why one waits or failed."""
     with connect() as services:
-        return _described(list(services.trainer.ListSweeps(ListSweepsRequest())))
+        return _described(_listed(services))
 
 
-def cancel(sweep: str) -> pd.DataFrame:
-    """Stops the running sweeps that have this id or name. What they have done is kept."""
+def cancel(name: str) -> pd.DataFrame:
+    """Stops the running sweeps and detached studies that have this name or id. What they have done is kept."""
     with connect() as services:
-        running = [one for one in services.trainer.ListSweeps(ListSweepsRequest()) if one.state == SweepStatus.RUNNING]
-        if not (matches := [one for one in running if sweep in (one.id, one.name)]):
-            raise NotFoundError(
-                f"no running sweep is called {sweep!r}; {nearest(sweep, (one.name for one in running))}"
-            )
-        return _described([services.trainer.CancelSweep(SweepId(id=one.id)) for one in matches])
+        running = [one for one in _listed(services) if one.state == SweepStatus.RUNNING]
+        if not (matches := [one for one in running if name in (one.id, one.name)]):
+            raise NotFoundError(f"no running sweep is called {name!r}; {nearest(name, (one.name for one in running))}")
+        # A study goes first, or it could start its sweep anew; and it may have started one meanwhile.
+        stopped = [services.trainer.CancelSweep(SweepId(id=one.id)) for one in matches if one.kind == "study"]
+        names = {name, *(one.name for one in stopped)}
+        for one in _listed(services):
+            if one.state == SweepStatus.RUNNING and (one.id == name or one.name in names):
+                stopped.append(services.trainer.CancelSweep(SweepId(id=one.id)))
+        return _described(stopped)
+
+
+def _listed(services: Services) -> list[SweepStatus]:
+    return services.persist(lambda: list(services.trainer.ListSweeps(ListSweepsRequest())))
 
 
 def _described(sweeps: list[SweepStatus]) -> pd.DataFrame:
-    rows = [
-        (
-            one.id,
-            one.name,
-            SweepStatus.State.Name(one.state).lower(),
-            one.sentences_done / one.sentences,
-            one.reason,
-        )
-        for one in sweeps
-    ]
-    return pd.DataFrame(rows, columns=["id", "name", "state", "done", "reason"])
+    def row(one: SweepStatus) -> tuple[object, ...]:
+        done = one.sentences_done / one.sentences if one.sentences else float("nan")
+        return one.id, one.kind, one.name, SweepStatus.State.Name(one.state).lower(), done, one.reason
 
-
-def _distribute(chosen: dict[str, Any], messages: list[Any]) -> None:
-    """Gives each setting to the first message that has it."""
-    owners = {field.name: message for message in reversed(messages) for field in message.DESCRIPTOR.fields}
-    for key, value in chosen.items():
-        if key not in owners:
-            raise InputError(f"there is no setting {key!r}; {nearest(key, owners)}")
-        field = owners[key].DESCRIPTOR.fields_by_name[key]
-        if value is not None:
-            values = value if field.is_repeated else [value]
-            parsed = [settings.from_text(field, str(one), key) for one in values]
-            owners[key].MergeFrom(type(owners[key])(**{key: parsed if field.is_repeated else parsed[0]}))
-    for message in messages:
-        settings.check(message)
+    return pd.DataFrame(map(row, sweeps), columns=["id", "kind", "name", "state", "done", "reason"])

@@ -17,6 +17,8 @@ PREFIX = "dataset:"
 def locate(file: str, folder: Path) -> list[Path]:
     """The files of a data set, or the one file that a path names, relative to a folder."""
     if file.startswith(PREFIX):
+        if packaged := _dataset(file).get("packaged"):
+            return [Path(__file__).with_name(packaged)]
         return [_fetch(**entry) for entry in _dataset(file)["files"]]
     path = folder / Path(file).expanduser()
     if not path.exists() or path.is_dir():

@@ -63,6 +63,9 @@ class Table:
         self._refuse_cell(text == "", text, lambda _: "is empty")
         return text
 
+    def optional_text(self, name: str) -> pd.Series:
+        return _as_text(self.column(name))
+
     def labels(self, name: str) -> pd.Series:
         """Names of subjects, items or levels. `1.10` and `1.1` differ, but `07` and `7` are one number."""
         column = self.column(name)

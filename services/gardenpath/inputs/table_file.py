@@ -57,7 +57,8 @@ def _sheet_rows(path: Path, wanted: set[str]) -> Iterator[NumberedRow]:
         try:
             book = python_calamine.load_workbook(file)
             cells = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False) for name in book.sheet_names
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in book.sheet_names
             }
         except python_calamine.CalamineError as error:
             raise InputError(f"{path}: not a workbook that can be read ({error})") from error

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from gardenpath import settings
 from gardenpath.errors import InputError
-from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.model import Word
+from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.products import linear
 from gardenpath.lm.tokens import START, Vocabulary, is_word
 from gardenpath.lm.tree import Tree

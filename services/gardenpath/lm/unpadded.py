@@ -110,7 +110,12 @@ class _DeferredGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:
         states = torch.cat(ctx.read)
-        return weight_gradient(with_round_rows(states), with_round_rows(errors).to(states.dtype)), errors.sum(0), None, None
+        return (
+            weight_gradient(with_round_rows(states), with_round_rows(errors).to(states.dtype)),
+            errors.sum(0),
+            None,
+            None,
+        )
 
 
 def _srn(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

@@ -5,9 +5,18 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gardenpath.study.analysis import MeasureResult
+from gardenpath.study.contrasts import ContrastResult
+from gardenpath.study.priming_analysis import PrimingResult
 from gardenpath.v1.stats_pb2 import Curves
 
 ALPHA = 0.05
+_CONTROLS = {
+    ("all", "within"): "within a language",
+    ("all", "between"): "between languages",
+    ("without shared words", "within"): "within a language, without shared content words,",
+    ("scrambled", "within"): "of scrambled primes within a language",
+    ("scrambled", "between"): "of scrambled primes between languages",
+}
 
 
 def p_text(p: float) -> str:
@@ -60,3 +69,40 @@ def _difference(difference: Curves.Difference) -> str:
         )
     spans = [f"{span.better} fits better from {span.start:.2f} to {span.end:.2f}" for span in difference.ranges]
     return f"At equal quality, {pair} differ: {'; '.join(spans)}."
+
+
+def contrast_findings(result: ContrastResult) -> Iterator[str]:
+    for _, mean in result.means.drop_duplicates("family").iterrows():
+        pair = f"“{result.contrast.ambiguous}” minus “{result.contrast.unambiguous}”"
+        yield f"For {mean['family']}, the critical word's surprisal in {pair} {_verdict(mean)}."
+
+
+def priming_findings(result: PrimingResult) -> Iterator[str]:
+    yield f"Unprimed, the garden-path effect of {result.family} {_verdict(result.means['unprimed'].iloc[0])}."
+    fit = result.fits["all effects"]
+    claims = {
+        "ambiguity": "The garden path is {} after an unambiguous prime than after an ambiguous one",
+        "ambiguity:relation": "That difference is {} between languages than within one",
+    }
+    for one in (one for one in fit.coefficients if one.name in claims):
+        size = "not reliably larger or smaller" if one.p >= ALPHA else "larger" if one.estimate > 0 else "smaller"
+        numbers = f"b = {one.estimate:.3g}, t({one.df:.1f}) = {one.z:.2f}, {p_text(one.p)}"
+        if fit.optimization.converged:
+            yield f"{claims[one.name].format(size)} ({numbers})."
+    if not fit.optimization.converged:
+        yield "The model of the priming effects did not converge, so nothing is claimed from it."
+    controls = result.means["controls"].set_index(["primes", "relation"])
+    for key, name in _CONTROLS.items():
+        if key in controls.index:
+            yield f"The priming effect {name} {_verdict(controls.loc[[key]].iloc[0])}."
+
+
+def _verdict(mean: pd.Series) -> str:
+    if not mean["converged"] or pd.isna(mean["p"]):
+        return f"is {mean['mean']:.3g} nats, with no interval to trust"
+    sign = (
+        "does not differ reliably from zero"
+        if mean["p"] >= ALPHA
+        else "is " + ("positive" if mean["mean"] > 0 else "negative")
+    )
+    return f"{sign}: {mean['mean']:.3g} nats (95% interval {mean['low']:.3g} to {mean['high']:.3g})"

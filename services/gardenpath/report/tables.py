@@ -6,8 +6,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from gardenpath import settings
 from gardenpath.store.folder import replacing
 from gardenpath.study.analysis import MeasureResult
+from gardenpath.study.priming_analysis import PrimingResult
 from gardenpath.study.readings import PLACE
 from gardenpath.study.runner import StudyResult
 
@@ -18,7 +20,10 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
     def inert(column: pd.Series) -> pd.Series:
-        is_text = pd.api.types.is_string_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            labels = inert(pd.Series(column.cat.categories.astype("str")))
+            return pd.Series(labels.array.take(column.cat.codes.to_numpy(), allow_fill=True))
+        is_text = pd.api.types.infer_dtype(column) == "string"
         return column.astype("str").str.replace(_FORMULA_START, r"'\1", regex=True) if is_text else column
 
     columns = [pa.array(inert(column)) for _, column in table.items()]
@@ -42,3 +47,20 @@ def joined_table(result: StudyResult, measure: MeasureResult) -> pd.DataFrame:
     described = rows.assign(included=rows.index.isin(measure.rows.index), **{f"source_{source}": rows.index})
     surprisal = surprisal.rename(columns=lambda name: f"{name}_surprisal" if name in described else name)
     return described.join(surprisal.astype("float32").reindex(places).set_axis(rows.index))
+
+
+def priming_tables(results: list[PrimingResult]) -> dict[str, pd.DataFrame]:
+    fits = [
+        {"family": result.family, "model": name, **settings.resolved(coefficient)}
+        | {"n": fit.n, "converged": fit.optimization.converged, "singular": fit.singular, "formula": fit.formula}
+        for result in results
+        for name, fit in result.fits.items()
+        for coefficient in fit.coefficients
+    ]
+    means = {(result.family, name): table for result in results for name, table in result.means.items()}
+    effects = pd.concat(result.effects for result in results)
+    return {
+        "priming": effects.astype(dict.fromkeys(effects.select_dtypes(float), "float32")),
+        "priming-fits": pd.DataFrame(fits),
+        "priming-means": pd.concat(means, names=["family", "analysis"]).reset_index(["family", "analysis"]),
+    }

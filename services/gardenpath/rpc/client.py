@@ -1,6 +1,5 @@
 """The one path to the services: remote if an endpoint is set, and otherwise started here on loopback."""
 
-import json
 import os
 import secrets
 import threading
@@ -14,10 +13,15 @@ from typing import Any, BinaryIO, TypeVar
 import grpc
 
 from gardenpath.errors import InputError, UnavailableError
+from gardenpath.inputs.hub import ANY_MODEL_OR_FOLDER
+from gardenpath.rpc.addresses import host_and_port, is_loopback
+from gardenpath.rpc.retries import Caller
 from gardenpath.rpc.server import SERVICES, serving
 from gardenpath.rpc.status import CHUNK_BYTES, MESSAGE_LIMITS, from_status
+from gardenpath.rpc.tokens import User
 from gardenpath.store.blobs import digest_of
 from gardenpath.store.store import Store
+from gardenpath.v1.priming_pb2_grpc import PrimingStub
 from gardenpath.v1.scorer_pb2_grpc import ScorerStub
 from gardenpath.v1.stats_pb2_grpc import StatsStub
 from gardenpath.v1.store_pb2 import Blob, Chunk
@@ -26,18 +30,12 @@ from gardenpath.v1.trainer_pb2_grpc import TrainerStub
 
 T = TypeVar("T")
 
-# Every call is safe to repeat. gRPC allows five attempts at the most.
-_RETRIES = {
-    "maxAttempts": 5,
-    "initialBackoff": "0.2s",
-    "maxBackoff": "3s",
-    "backoffMultiplier": 2,
-    "retryableStatusCodes": ["UNAVAILABLE"],
-}
 _OPTIONS: list[tuple[str, Any]] = [
     *MESSAGE_LIMITS,
-    ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRIES}]})),
     ("grpc.enable_http_proxy", 0),
+    ("grpc.max_reconnect_backoff_ms", 3000),
+    # Notices a connection that died while the laptop slept. Servers refuse pings under five minutes apart.
+    ("grpc.keepalive_time_ms", 310_000),
 ]
 
 
@@ -47,10 +45,19 @@ class Services:
     def __init__(self, environment: Mapping[str, str], cleanup: ExitStack) -> None:
         self._environment = environment
         self._cleanup = cleanup
-        self._addresses = _addresses(environment.get("GARDENPATH_ENDPOINT", ""))
-        self._token = environment.get("GARDENPATH_TOKEN", "").strip() if self._addresses else secrets.token_hex()
+        self._addresses = _addresses(environment.get("GARDENPATH_ENDPOINT", "").strip())
+        self.remote = bool(self._addresses)
+        self._token = environment.get("GARDENPATH_TOKEN", "").strip() if self.remote else secrets.token_hex()
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise InputError("GARDENPATH_TOKEN holds a character that no token has")
+        self._caller = Caller(self._token, remote=self.remote)
+        self.persist = self._caller.persist
         self._channels: dict[str, grpc.Channel] = {}
         self._lock = threading.Lock()
+
+    @property
+    def priming(self) -> PrimingStub:
+        return PrimingStub(self._channel("priming"))
 
     @property
     def trainer(self) -> TrainerStub:
@@ -72,10 +79,15 @@ class Services:
         """Sends bytes or a file unless the store has them already, and returns their digest."""
         with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
             digest = digest_of(stream)
-            if if_found(partial(self.store.Find, Blob(digest=digest))) is None:
+
+            def send() -> str:
                 stream.seek(0)
                 chunks = (Chunk(data=data) for data in iter(partial(stream.read, CHUNK_BYTES), b""))
-                digest = self.store.Upload(chunks).digest
+                return self.store.Upload(chunks).digest
+
+            is_stored = if_found(partial(self.store.Find, Blob(digest=digest))) is not None
+            if not is_stored and self.persist(send) != digest:
+                raise InputError(f"{source if isinstance(source, Path) else 'the data'} changed while it was sent")
         return digest
 
     def download(self, digest: str) -> bytes:
@@ -84,39 +96,63 @@ class Services:
         return buffer.getvalue()
 
     def download_to(self, digest: str, target: BinaryIO) -> None:
-        for chunk in self.store.Download(Blob(digest=digest)):
-            target.write(chunk.data)
+        def receive() -> None:
+            target.seek(0)
+            for chunk in self.store.Download(Blob(digest=digest)):
+                target.write(chunk.data)
+
+        self.persist(receive)
+
+    def close(self) -> None:
+        self._caller.closed = True
 
     def _channel(self, service: str) -> grpc.Channel:
         with self._lock:
             if service not in self._channels:
-                channel = grpc.insecure_channel(self._address(service), _OPTIONS)
+                channel = open_channel(self._address(service), self._environment)
                 self._cleanup.callback(channel.close)
-                self._channels[service] = grpc.intercept_channel(channel, _Bearer(self._token))
+                self._channels[service] = grpc.intercept_channel(channel, self._caller)
             return self._channels[service]
 
     def _address(self, service: str) -> str:
-        if not self._addresses:
-            names = [] if service == "store" else [service]
-            server = serving(names, "127.0.0.1:0", Store(self._environment), self._token)
+        if not self.remote:
+            # This server is the user's own, so it may load any model.
+            store = Store({**self._environment, "GARDENPATH_MODELS": ANY_MODEL_OR_FOLDER})
+            server = serving([] if service == "store" else [service], "127.0.0.1:0", store, [User(token=self._token)])
             return self._cleanup.enter_context(server)
         if service not in self._addresses:
             raise InputError(f"GARDENPATH_ENDPOINT gives no address for the {service} service")
         return self._addresses[service]
 
 
+def open_channel(address: str, environment: Mapping[str, str]) -> grpc.Channel:
+    """With TLS, unless the address is on loopback or starts with `http://`."""
+    scheme, _, target = address.removesuffix("/").rpartition("://")
+    if scheme == "https" and ":" not in target:
+        target += ":443"
+    host, _ = host_and_port(target)
+    if scheme == "http" or (not scheme and is_loopback(host)):
+        return grpc.insecure_channel(target, _OPTIONS)
+    authority = environment.get("GARDENPATH_CA")
+    credentials = grpc.ssl_channel_credentials(Path(authority).read_bytes() if authority else None)
+    return grpc.secure_channel(target, credentials, _OPTIONS)
+
+
 @contextmanager
 def connect(environment: Mapping[str, str] = os.environ) -> Iterator[Services]:
     """Within the block, a failed call raises the error that the server raised."""
     with ExitStack() as cleanup:
+        services = Services(environment, cleanup)
         try:
-            yield Services(environment, cleanup)
+            yield services
         except grpc.RpcError as error:
             failure = from_status(error)
             endpoint = environment.get("GARDENPATH_ENDPOINT")
             if endpoint and isinstance(failure, UnavailableError):
                 failure = UnavailableError(f"{endpoint} is unavailable: {failure}")
             raise failure from None
+        finally:
+            services.close()
 
 
 def if_found(call: Callable[[], T]) -> T | None:
@@ -146,21 +182,3 @@ def _addresses(endpoint: str) -> dict[str, str]:
     pairs = [part.partition("=") for part in endpoint.split(",")]
     addresses = {name.strip(): address.strip() for name, _, address in pairs}
     return {"store": next(iter(addresses.values()))} | addresses
-
-
-class _Bearer(
-    grpc.UnaryUnaryClientInterceptor,
-    grpc.UnaryStreamClientInterceptor,
-    grpc.StreamUnaryClientInterceptor,
-    grpc.StreamStreamClientInterceptor,
-):
-    """Adds the token to every call. gRPC's own call credentials need TLS, which loopback goes without."""
-
-    def __init__(self, token: str) -> None:
-        self._metadata = [("authorization", f"Bearer {token}")] if token else []
-
-    def _intercept(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
-        return continuation(details._replace(metadata=self._metadata), request)
-
-    intercept_unary_unary = intercept_unary_stream = _intercept  # type: ignore[assignment]
-    intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]

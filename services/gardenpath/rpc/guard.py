@@ -1,7 +1,7 @@
 """What happens around every call: the token is checked, then the request, and errors become statuses."""
 
-import hmac
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,14 +11,16 @@ import grpc
 from google.protobuf.message import Message
 
 from gardenpath import settings
-from gardenpath.errors import DeniedError, GardenpathError
-from gardenpath.rpc.status import to_status
+from gardenpath.errors import ForbiddenError, GardenpathError
+from gardenpath.rpc.monitoring import record_call
+from gardenpath.rpc.status import FAULT, to_status
+from gardenpath.rpc.tokens import User, identify
 
-DEFAULT_USER = "default"
 caller: ContextVar[str] = ContextVar("caller")
 """The user whose call this thread is serving."""
 
 _log = logging.getLogger(__name__)
+_FOR_SCORING = ("Score", "ScoreStream", "ServerReflectionInfo")
 _HANDLERS: dict[str, Callable[..., Any]] = {
     "unary_unary": grpc.unary_unary_rpc_method_handler,
     "unary_stream": grpc.unary_stream_rpc_method_handler,
@@ -28,8 +30,8 @@ _HANDLERS: dict[str, Callable[..., Any]] = {
 
 
 class Guard(grpc.ServerInterceptor):
-    def __init__(self, token: str | None) -> None:
-        self._token = token
+    def __init__(self, users: list[User]) -> None:
+        self._users = users
 
     def intercept_service(self, continuation: Callable[..., Any], details: grpc.HandlerCallDetails) -> Any:
         handler = continuation(details)
@@ -53,21 +55,23 @@ class Guard(grpc.ServerInterceptor):
     def _serving(
         self, details: grpc.HandlerCallDetails, request: object, context: grpc.ServicerContext
     ) -> Iterator[None]:
+        started, name, code = time.monotonic(), "", grpc.StatusCode.CANCELLED
         try:
-            caller.set(self._user(dict(details.invocation_metadata).get("authorization", "")))
+            user = identify(self._users, str(dict(details.invocation_metadata).get("authorization", "")))
+            caller.set(name := user.name)
+            if user.only_scores and details.method.rpartition("/")[2] not in _FOR_SCORING:
+                raise ForbiddenError("this token is for scoring only")
             if isinstance(request, Message):
                 settings.check(request)
             yield
+            code = grpc.StatusCode.OK
         except (GardenpathError, OSError) as error:
-            context.abort(*to_status(error))
+            code, cause = to_status(error)
+            context.abort(code, cause)
         except grpc.RpcError:
             raise  # The client has gone.
         except Exception as error:
             _log.exception("%s failed", details.method)
-            context.abort(grpc.StatusCode.INTERNAL, f"a fault in gardenpath: {type(error).__name__}")
-
-    def _user(self, authorization: object) -> str:
-        expected = f"Bearer {self._token}".encode()
-        if self._token and not hmac.compare_digest(str(authorization).encode(), expected):
-            raise DeniedError("the server refused the token; set GARDENPATH_TOKEN to the one you were given")
-        return DEFAULT_USER
+            context.abort(code := grpc.StatusCode.INTERNAL, f"{FAULT}: {type(error).__name__}")
+        finally:
+            record_call(details.method, name, code.name, time.monotonic() - started)

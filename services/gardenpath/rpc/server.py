@@ -1,7 +1,6 @@
 """A gRPC server for some of the services, with the Store API, health checks and reflection."""
 
 import importlib
-import ipaddress
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -11,27 +10,37 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from gardenpath.errors import InputError, UnavailableError, nearest
+from gardenpath.rpc.addresses import check_exposure, host_and_port
 from gardenpath.rpc.guard import Guard
 from gardenpath.rpc.status import MESSAGE_LIMITS
 from gardenpath.rpc.store_service import StoreService
+from gardenpath.rpc.tokens import User
 from gardenpath.store.store import Store
 from gardenpath.v1 import store_pb2_grpc
 
-SERVICES = ("trainer", "scorer", "stats")
-THREADS = 64
+SERVICES = ("trainer", "scorer", "priming", "stats")
+MAX_CALLS = 256
+"""At once. One more is refused, not queued."""
 
 
 @contextmanager
-def serving(names: Sequence[str], address: str, store: Store, token: str | None, grace: float = 0) -> Iterator[str]:
+def serving(
+    names: Sequence[str],
+    address: str,
+    store: Store,
+    users: list[User],
+    *,
+    grace: float = 0,
+    tls: grpc.ServerCredentials | None = None,
+) -> Iterator[str]:
     """Serves until the block ends, then gives calls `grace` seconds to finish. Yields the bound address."""
-    host, _, port = address.rpartition(":")
-    if not host or not port.isdigit():
-        raise InputError(f"an address has the form HOST:PORT, not {address!r}")
-    if not token and not _is_loopback(host):
-        raise InputError(f"set GARDENPATH_TOKEN to listen on {host}: without it anyone could use this server")
+    host, _ = host_and_port(address)
+    check_exposure(host, guarded=bool(users))
     # With port reuse, a second server on a taken port would silently get half of the calls.
     options = [*MESSAGE_LIMITS, ("grpc.so_reuseport", 0)]
-    server = grpc.server(ThreadPoolExecutor(THREADS), interceptors=[Guard(token)], options=options)
+    server = grpc.server(
+        ThreadPoolExecutor(MAX_CALLS), interceptors=[Guard(users)], options=options, maximum_concurrent_rpcs=MAX_CALLS
+    )
     with ExitStack() as services:
         store_pb2_grpc.add_StoreServicer_to_server(StoreService(store), server)
         for name in names:
@@ -47,7 +56,7 @@ def serving(names: Sequence[str], address: str, store: Store, token: str | None,
         health_pb2_grpc.add_HealthServicer_to_server(checks, server)
         reflection.enable_server_reflection([*full_names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
         try:
-            bound = server.add_insecure_port(address)
+            bound = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
         except RuntimeError as error:
             raise UnavailableError(f"cannot listen on {address}: is the port taken?") from error
         server.start()
@@ -56,10 +65,3 @@ def serving(names: Sequence[str], address: str, store: Store, token: str | None,
         finally:
             checks.enter_graceful_shutdown()
             server.stop(grace).wait()
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -12,6 +12,7 @@ MESSAGE_LIMITS = [
 CHUNK_BYTES = 1 << 20
 # Details travel percent-encoded in metadata, which clients start to refuse at 8 KiB.
 MAX_DETAIL_BYTES = 2400
+FAULT = "a fault in gardenpath"
 
 _CODES: dict[type[errors.GardenpathError], grpc.StatusCode] = {
     errors.InputError: grpc.StatusCode.INVALID_ARGUMENT,
@@ -19,6 +20,8 @@ _CODES: dict[type[errors.GardenpathError], grpc.StatusCode] = {
     errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,
     errors.DamagedError: grpc.StatusCode.DATA_LOSS,
     errors.DeniedError: grpc.StatusCode.UNAUTHENTICATED,
+    errors.ForbiddenError: grpc.StatusCode.PERMISSION_DENIED,
+    errors.OverloadedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
 }
 
 

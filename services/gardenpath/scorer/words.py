@@ -1,55 +1,65 @@
-"""From a network's tokens to the words that a reader saw."""
+"""From sentences to what the API says of each word."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain, takewhile
+from itertools import pairwise
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from gardenpath.errors import InputError
-from gardenpath.lm.checkpoint import Checkpoint
-from gardenpath.lm.sentences import Sentences
-from gardenpath.lm.surprisal import TOKEN_BUDGET, token_surprisal
+from gardenpath.lm.model import Model
+from gardenpath.lm.words import Passage, WordScores
+from gardenpath.v1.scorer_pb2 import ScoredSentence, Scoring
 
-MAX_SENTENCE_TOKENS = 5000
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Scores:
+class Encoded:
     words: list[list[str]]
-    surprisal: list[NDArray[np.float64]]
-    """In nats. NaN from a word outside the vocabulary to the end of its sentence."""
+    passages: list[Passage]
     unknown_words: list[str]
 
+    @classmethod
+    def of(cls, model: Model, sentences: Sequence[str], contexts: Sequence[str] = ()) -> "Encoded":
+        if contexts and len(contexts) != len(sentences):
+            raise InputError(f"there are {len(contexts):,} contexts for {len(sentences):,} sentences")
+        words = [sentence.split() for sentence in sentences]
+        texts = [context.split() + own for context, own in zip(contexts, words, strict=True)] if contexts else words
+        encoded = model.encode(texts)
+        unknown = {
+            spelling: None
+            for text, known in zip(texts, encoded, strict=True)
+            for spelling, word in zip(text, known, strict=True)
+            if not word.tokens
+        }
+        passages = [Passage(known, len(known) - len(own)) for known, own in zip(encoded, words, strict=True)]
+        return cls(words, passages, list(unknown))
 
-@torch.inference_mode()
-def score_words(checkpoint: Checkpoint, sentences: Sequence[str]) -> Scores:
-    """A word of several tokens gets their sum."""
-    encode = cache(checkpoint.vocabulary.encode)
-    words = [sentence.split() for sentence in sentences]
-    known = [[ids or [] for ids in takewhile(bool, map(encode, sentence))] for sentence in words]
-    encoded = Sentences.of([list(chain.from_iterable(sentence)) for sentence in known])
-    lengths = np.diff(encoded.offsets)
-    if lengths.max(initial=0) > MAX_SENTENCE_TOKENS:
-        raise InputError(
-            f"the sentence {sentences[int(lengths.argmax())][:60]!r}… has more than {MAX_SENTENCE_TOKENS:,} tokens"
-        )
+    @property
+    def size(self) -> int:
+        """In words, with those of the contexts."""
+        return sum(len(passage.words) for passage in self.passages)
 
-    by_token = np.empty(len(encoded.tokens))
-    for chosen in encoded.by_length(np.flatnonzero(lengths), TOKEN_BUDGET):
-        batch = encoded.batch(chosen, with_end=False)
-        by_token[encoded.token_places(chosen)] = token_surprisal(checkpoint.model, batch).cpu().numpy()
-    word_starts = np.cumsum([0, *(len(ids) for sentence in known for ids in sentence)])[:-1]
-    by_word = np.add.reduceat(by_token, word_starts)
+    def sentences(self, model: Model, columns: Columns) -> list[ScoredSentence]:
+        lists = {name: values.tolist() for name, values in columns.items()}
+        if "likeliest_tokens" in lists:
+            spelled = {
+                token: model.spell(token) for token in np.unique(columns["likeliest_tokens"]).tolist() if token >= 0
+            }
+            lists["likeliest_tokens"] = [
+                ScoredSentence.Tokens(tokens=[spelled[token] for token in tokens if token >= 0])
+                for tokens in lists["likeliest_tokens"]
+            ]
+        spans = pairwise(np.cumsum([0, *map(len, self.words)]).tolist())
+        return [
+            ScoredSentence(words=words, **{name: values[start:stop] for name, values in lists.items()})
+            for words, (start, stop) in zip(self.words, spans, strict=True)
+        ]
 
-    surprisal, start = [], 0
-    for sentence, scored in zip(words, known, strict=True):
-        values = np.full(len(sentence), np.nan)
-        values[: len(scored)] = by_word[start : start + len(scored)]
-        surprisal.append(values)
-        start += len(scored)
-    unknown = [word for word in dict.fromkeys(chain.from_iterable(words)) if encode(word) is None]
-    return Scores(words, surprisal, unknown)
+
+def score_together(model: Model, requests: Sequence[Encoded], scoring: Scoring) -> list[Columns]:
+    """Each request's columns, which have a row for each of its words."""
+    columns = WordScores(model, [passage for request in requests for passage in request.passages], scoring).run(model)
+    ends = np.cumsum([0, *(sum(map(len, request.words)) for request in requests)])
+    return [{name: values[start:stop] for name, values in columns.items()} for start, stop in pairwise(ends)]

@@ -1,10 +1,11 @@
 name: demo
-title: "Demo: a simulated N400 with a true slope of EFFECT per nat"
+title: "Demo: a simulated N400 with a true slope of EFFECT per nat, and priming in two toy languages"
 simulated: true
 
 corpus:
   sources:
-    - file: simulated-en.txt
+    - {file: simulated-en.txt, language: en}
+    - {file: simulated-nl.txt, language: nl}
   held_out: 500
 
 networks:
@@ -27,3 +28,6 @@ measures:
       - words: first
       - words: last
       - words: comma
+
+priming:
+  contrast: {items: simulated-items.csv, ambiguous: no comma, unambiguous: comma}

@@ -61,17 +61,7 @@ class MixedModel:
         se = np.sqrt(point.residual_variance) * np.linalg.norm(contrast @ point.coefficient_root)
         gradient = point.log_variance_gradient(contrast)
         df = 1 / (float(gradient @ self._inverse_hessian @ gradient) + 1 / point.freedom)
-        margin = special.stdtrit(df, 0.975) * se
-        return Coefficient(
-            name=name,
-            estimate=estimate,
-            se=se,
-            z=estimate / se,
-            df=df,
-            p=2 * float(special.stdtr(df, -abs(estimate / se))),
-            low=estimate - margin,
-            high=estimate + margin,
-        )
+        return t_test(name, estimate, se, df)
 
     def modes(self) -> pd.DataFrame:
         tables = [
@@ -111,3 +101,10 @@ class MixedModel:
         curved = curvatures > 1e-6
         axes = scales[:, None] * axes[:, curved]
         return np.asarray(axes / curvatures[curved] @ axes.T)
+
+
+def t_test(name: str, estimate: float, se: float, df: float) -> Coefficient:
+    margin, p = special.stdtrit(df, 0.975) * se, 2 * float(special.stdtr(df, -abs(estimate / se)))
+    return Coefficient(
+        name=name, estimate=estimate, se=se, z=estimate / se, df=df, p=p, low=estimate - margin, high=estimate + margin
+    )

@@ -19,7 +19,7 @@ from gardenpath.stats import surprisal
 from gardenpath.stats.comparison import check_nested, likelihood_ratio
 from gardenpath.stats.design import Design, build_design
 from gardenpath.stats.held_out import compare_gains, held_out_log_likelihood
-from gardenpath.stats.mixed import MixedModel
+from gardenpath.stats.mixed import MixedModel, t_test
 from gardenpath.stats.shape import fit_shape
 from gardenpath.stats.variables import Variables
 from gardenpath.store.parquet import from_parquet, to_parquet
@@ -60,6 +60,12 @@ class StatsService(stats_pb2_grpc.StatsServicer):
 
         chosen = settings.resolved(request, without=("table",))
         return self._once(Recipe("comparison", METHOD, chosen, {"table": request.table}), pb.Comparison, compute)
+
+    def Mean(self, request: pb.MeanRequest, context: grpc.ServicerContext) -> pb.Coefficient:
+        if len(set(request.values)) < 2:
+            raise InputError("a mean's interval needs two different values")
+        values = np.array(request.values)
+        return t_test("mean", values.mean(), values.std(ddof=1) / np.sqrt(len(values)), len(values) - 1)
 
     def Predict(self, request: pb.PredictRequest, context: grpc.ServicerContext) -> pb.Predictions:
         regression = request.fit.regression

@@ -41,6 +41,9 @@ class Names:
         if read_record(self._objects, place) != {"result": key}:
             write_record(self._objects, place, {"result": key})
 
+    def remove(self, name: str, kind: str) -> None:
+        self._objects.delete(self._place(name, kind))
+
     def resolve(self, name: str, kinds: tuple[str, ...] = KINDS) -> tuple[str, str]:
         """The kind and the key of the result that a name points at."""
         for kind in kinds:

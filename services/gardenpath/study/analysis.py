@@ -50,12 +50,15 @@ class Analysis:
         request = self._request(surprisal, stored_only=True)
         return if_found(partial(self._services.stats.FitSurprisal, request)) is not None
 
+    def fit(self, surprisal: str) -> pb.SurprisalFit:
+        return self._services.stats.FitSurprisal(self._request(surprisal))
+
     def run(self, models: list[Model], surprisal: Mapping[str, str]) -> MeasureResult:
         """`surprisal` has the digest of each model's table."""
 
         def fit(model: Model) -> dict[str, object]:
             with about(model.name):
-                return self._row(model, self._services.stats.FitSurprisal(self._request(surprisal[model.name])))
+                return self._row(model, self.fit(surprisal[model.name]))
 
         fits = pd.DataFrame(for_each(f"Fitting {self._measure.name}", fit, models))
         fits = fits.astype({"network": "str", "seed": "Int64", "sentences": "Int64", "perplexity": float})

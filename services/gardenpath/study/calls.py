@@ -1,6 +1,5 @@
 """Many bounded calls, side by side."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
@@ -9,10 +8,11 @@ from gardenpath.study.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
+CALLS_AT_ONCE = 4
 
 
 def for_each(description: str, call: Callable[[T], R], things: Sequence[T]) -> list[R]:
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    pool = ThreadPoolExecutor(CALLS_AT_ONCE)
     try:
         futures = [pool.submit(call, thing) for thing in things]
         with progress(description) as update:

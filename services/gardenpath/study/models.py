@@ -15,6 +15,8 @@ class Model:
     checkpoint: Checkpoint | None = None
     """Set if this study trains it."""
     final: bool = True
+    pinned: str = ""
+    """For an existing model, what identifies it for good."""
 
     @classmethod
     def trained(cls, checkpoint: Checkpoint, last: int) -> "Model":
@@ -43,6 +45,8 @@ class Model:
 
 
 def model_reference(services: Services, model: str, folder: Path) -> str:
-    """A checkpoint file is uploaded. Any other model is a name for the server to look up."""
+    """A checkpoint file is uploaded, and a folder gets its whole path. Any other model is a name to look up."""
     path = folder / Path(model).expanduser()
-    return f"sha256:{services.upload(path)}" if path.suffix == ".safetensors" else model
+    if path.suffix == ".safetensors":
+        return f"sha256:{services.upload(path)}"
+    return str(path.resolve()) if model and path.is_dir() and not services.remote else model

@@ -1,29 +1,32 @@
 """A study, step by step. Every step is looked up in the store first, so running again resumes."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import grpc
 import pandas as pd
 
-from gardenpath.errors import InputError, NotFoundError, some
+from gardenpath.errors import ForbiddenError, InputError, NotFoundError, some
 from gardenpath.rpc.client import Services, if_found
 from gardenpath.rpc.status import from_status
 from gardenpath.store.names import check_name
 from gardenpath.store.parquet import from_parquet, to_parquet
 from gardenpath.study.analysis import Analysis, MeasureResult
 from gardenpath.study.brought import load_surprisal
-from gardenpath.study.calls import for_each
+from gardenpath.study.calls import CALLS_AT_ONCE, for_each
+from gardenpath.study.contrasts import Contrasted, ContrastResult
 from gardenpath.study.file import StudyFile
 from gardenpath.study.models import Model, model_reference
+from gardenpath.study.priming_analysis import PrimingAnalysis, PrimingResult
 from gardenpath.study.progress import say
 from gardenpath.study.readings import load_readings
 from gardenpath.study.training import prepare_corpus, train
 from gardenpath.study.words import Stimuli
 from gardenpath.v1.scorer_pb2 import ScoreTableRequest, SurprisalTable
-from gardenpath.v1.trainer_pb2 import PreparedCorpus, Sweep, SweepStatus
+from gardenpath.v1.trainer_pb2 import PreparedCorpus, Sweep, SweepStatus, Trial
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class StudyResult:
     models: list[Model]
     surprisal: dict[str, pd.DataFrame]
     measures: list[MeasureResult]
+    contrasts: list[ContrastResult]
+    priming: list[PrimingResult]
 
 
 class Runner:
@@ -48,12 +53,27 @@ class Runner:
                 readings.append(load_readings(measure, file.folder, stimuli))
         self._sentences = services.upload(to_parquet(pd.DataFrame({"sentence": stimuli.sentences})))
 
+        contrasts = {f"contrasts[{index}]": contrast for index, contrast in enumerate(study.contrasts)}
+        if study.HasField("priming"):
+            contrasts["priming"] = study.priming.contrast
+        self._contrasted: dict[str, Contrasted] = {}
+        for key, contrast in contrasts.items():
+            with self._at(key):
+                self._contrasted[key] = Contrasted(services, contrast, file.folder, study.scoring)
+        self._priming = None
+        if study.HasField("priming"):
+            with self._at("priming"):
+                self._priming = PrimingAnalysis(services, study.priming, self._contrasted["priming"])
+
         self._existing: list[Model] = []
         self._surprisal: dict[str, str] = {}
         for index, name in enumerate(study.models):
             with self._at(f"models[{index}]"):
                 model = Model(name, model_reference(services, name, file.folder))
-                self._add_existing(model, self._score(model).digest)
+                table = self._score(model)
+                self._add_existing(replace(model, pinned=table.model), table.digest)
+                for contrasted in self._contrasted.values():
+                    contrasted.unprimed([model])
         for index, brought in enumerate(study.surprisal):
             with self._at(f"surprisal[{index}]"):
                 for name, table in load_surprisal(brought, file.folder, readings, stimuli).items():
@@ -69,7 +89,8 @@ class Runner:
         self._planned = SweepStatus()
         if study.networks:
             with self._at("corpus"):
-                self._corpus = prepare_corpus(services, study.corpus, file.folder, stimuli.sentences)
+                items = [text for one in self._contrasted.values() for text in one.items.rows["sentence"]]
+                self._corpus = prepare_corpus(services, study.corpus, file.folder, [*stimuli.sentences, *items])
             self._sweep = Sweep(
                 name=study.name, corpus=self._corpus.key, networks=study.networks, training=study.training
             )
@@ -80,25 +101,62 @@ class Runner:
         """How much of each step is stored, and how much remains."""
         trained = _trained(self._planned)
         stored = [model for model in trained if model.reference]
-        found = [if_found(partial(self._score, model, stored_only=True)) for model in stored]
-        tables = [*self._surprisal.values(), *(table.digest for table in found if table is not None)]
-        models = len(trained) + len(self._existing)
-        steps = [("checkpoints", len(stored), len(trained)), ("surprisal tables", len(tables), models)]
-        for measure, analysis in zip(self._study.measures, self._analyses, strict=True):
-            steps.append((f"fits of {measure.name}", sum(map(analysis.is_stored, tables)), models))
+        steps = [("checkpoints", len(stored), len(trained))]
+        if self._analyses:
+            found = for_each("Looking", lambda model: if_found(partial(self._score, model, stored_only=True)), stored)
+            tables = [*self._surprisal.values(), *(table.digest for table in found if table is not None)]
+            models = len(trained) + len(self._existing)
+            steps.append(("surprisal tables", len(tables), models))
+            for measure, analysis in zip(self._study.measures, self._analyses, strict=True):
+                steps.append((f"fits of {measure.name}", sum(for_each("Looking", analysis.is_stored, tables)), models))
+        if self._priming:
+            counts = for_each("Looking", self._priming.count, _final([*trained, *self._existing]))
+            steps.append(("blocks of primes", sum(count[0] for count in counts), sum(count[1] for count in counts)))
         rows = [(step, cached, total - cached) for step, cached, total in steps]
         return pd.DataFrame(rows, columns=["step", "cached", "remaining"])
 
+    def training_seconds(self) -> float | None:
+        """An estimate from a short trial, where one can be made."""
+        trial = self._services.trainer.TrySweep(self._sweep) if self._corpus else Trial()
+        return trial.seconds or None
+
     def run(self) -> StudyResult:
-        trained = _trained(train(self._services, self._sweep)) if self._corpus else []
-        for model, table in zip(trained, for_each("Scoring", self._score, trained), strict=True):
-            self._surprisal[model.name] = table.digest
+        trained = self._train() if self._corpus else []
+        if self._analyses:
+            for model, table in zip(trained, for_each("Scoring", self._score, trained), strict=True):
+                self._surprisal[model.name] = table.digest
         models = [*trained, *self._existing]
-        measures = []
+        measures, contrasts, priming = [], [], []
         for index, analysis in enumerate(self._analyses):
             with self._at(f"measures[{index}]"):
                 measures.append(analysis.run(models, self._surprisal))
-        return StudyResult(self._file, self._corpus, models, self._surprisal_tables(), measures)
+        for key, contrasted in self._contrasted.items():
+            with self._at(key):
+                if key != "priming":
+                    contrasts.append(contrasted.run(_final(models)))
+                elif self._priming:
+                    for family in dict.fromkeys(model.family for model in _final(models)):
+                        priming.append(self._priming.run([model for model in _final(models) if model.family == family]))
+        return StudyResult(self._file, self._corpus, models, self._surprisal_tables(), measures, contrasts, priming)
+
+    def _train(self) -> list[Model]:
+        """Scores and fits each checkpoint as it appears. That only fills the store: `run` asks again, and reports."""
+        pool, begun = ThreadPoolExecutor(CALLS_AT_ONCE if self._services.remote else 1), set()
+
+        def analyse(model: Model) -> None:
+            for analysis in self._analyses:
+                analysis.fit(self._score(model).digest)
+
+        def on_status(status: SweepStatus) -> None:
+            for model in _trained(status):
+                if status.state == SweepStatus.RUNNING and model.reference and model.name not in begun:
+                    begun.add(model.name)
+                    pool.submit(analyse, model)
+
+        try:
+            return _trained(train(self._services, self._sweep, on_status))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def _check_outline(self) -> None:
         study = self._study
@@ -109,8 +167,10 @@ class Runner:
                 raise InputError("a study needs `networks` to train, existing `models`, or `surprisal`")
             if bool(study.networks) != study.HasField("corpus"):
                 raise InputError("`networks` and `corpus` need each other")
-            if not study.measures:
-                raise InputError("a study needs `measures` to test its models against")
+            if not (study.measures or study.contrasts or study.HasField("priming")):
+                raise InputError("a study needs `measures`, `contrasts` or `priming` to test its models with")
+            if (study.contrasts or study.HasField("priming")) and not (study.networks or study.models):
+                raise InputError("`contrasts` and `priming` need `networks` or `models`")
         names = [measure.name.casefold() for measure in study.measures]
         for index, measure in enumerate(study.measures):
             with self._at(f"measures[{index}]"):
@@ -128,7 +188,11 @@ class Runner:
     def _score(self, model: Model, *, stored_only: bool = False) -> SurprisalTable:
         name = f"{self._study.name}/surprisal/{model.name}" if model.checkpoint and not stored_only else None
         request = ScoreTableRequest(
-            model=model.reference, sentences=self._sentences, name=name, stored_only=stored_only
+            model=model.reference,
+            sentences=self._sentences,
+            name=name,
+            stored_only=stored_only,
+            scoring=self._study.scoring,
         )
         table = self._services.scorer.ScoreTable(request)
         if table.unknown_words:
@@ -145,7 +209,7 @@ class Runner:
             try:
                 yield
             except grpc.RpcError as error:
-                if isinstance(failure := from_status(error), InputError | NotFoundError):
+                if isinstance(failure := from_status(error), InputError | NotFoundError | ForbiddenError):
                     raise InputError(str(failure)) from None
                 raise
 
@@ -153,3 +217,8 @@ class Runner:
 def _trained(status: SweepStatus) -> list[Model]:
     last = max((checkpoint.sentences for checkpoint in status.checkpoints), default=0)
     return [Model.trained(checkpoint, last) for checkpoint in status.checkpoints]
+
+
+def _final(models: list[Model]) -> list[Model]:
+    """The last checkpoints and the existing models, but not surprisal from elsewhere."""
+    return [model for model in models if model.final and (model.reference or model.checkpoint)]

@@ -1,63 +1,30 @@
-"""What the store knows of a sweep: its request, its checkpoints, and how far each run has come."""
+"""What the store knows of a sweep: its checkpoints, and how far each run has come."""
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from typing import Any
 
-from google.protobuf import json_format
-
-from gardenpath import settings
-from gardenpath.errors import NotFoundError
 from gardenpath.store.blobs import digest_of
-from gardenpath.store.names import check_name, escaped
+from gardenpath.store.names import check_name
+from gardenpath.store.operations import Operation
 from gardenpath.store.records import read_record, write_record
 from gardenpath.store.results import Recipe
-from gardenpath.store.store import Store
 from gardenpath.trainer.runs import Run, unfold
-from gardenpath.v1.trainer_pb2 import Checkpoint, PreparedCorpus, Sweep, SweepStatus
+from gardenpath.v1.trainer_pb2 import Checkpoint, PreparedCorpus, SweepStatus
 
 METHOD = 1
-ID_LENGTH = 12
+_REQUESTS_AT_ONCE = 8
 
 
 class Ledger:
-    def __init__(self, store: Store, user: str, sweep: Sweep) -> None:
-        self.store, self.user, self.sweep = store, user, sweep
-        corpus = store.results.get(sweep.corpus)
+    def __init__(self, operation: Operation) -> None:
+        self.operation, self.store, self.sweep = operation, operation.store, operation.request
+        corpus = self.store.results.get(self.sweep.corpus)
         self.corpus = corpus.blobs["corpus"]
-        self.runs = unfold(sweep, corpus.summary_as(PreparedCorpus).sentences)
-        for run in self.runs[-len(sweep.networks) :]:
+        self.runs = unfold(self.sweep, corpus.summary_as(PreparedCorpus).sentences)
+        for run in self.runs[-len(self.sweep.networks) :]:
             check_name(self.name(run, run.training.sentences))
-        self.id = settings.fingerprint([user, settings.resolved(sweep)])[:ID_LENGTH]
         self._stored: dict[str, Checkpoint] = {}
-
-    @classmethod
-    def open(cls, store: Store, user: str, sweep_id: str) -> "Ledger":
-        record = read_record(store.objects, _record(user, sweep_id))
-        if record is None:
-            raise NotFoundError(f"there is no sweep {sweep_id!r}; `gardenpath status` lists them")
-        return cls(store, user, json_format.ParseDict(record["sweep"], Sweep()))
-
-    @classmethod
-    def all(cls, store: Store, user: str) -> Iterator["Ledger"]:
-        for key in sorted(store.objects.keys(f"sweeps/{escaped(user)}/")):
-            try:
-                yield cls.open(store, user, key.rpartition("/")[2].removesuffix(".json"))
-            except NotFoundError:
-                continue  # Its corpus has been deleted.
-
-    def record(self, outcome: SweepStatus.State.ValueType = SweepStatus.STOPPED, reason: str = "") -> None:
-        """Saves the request, and how it ended if it was cancelled or failed."""
-        record = {
-            "sweep": json_format.MessageToDict(self.sweep, preserving_proto_field_name=True),
-            "outcome": SweepStatus.State.Name(outcome),
-            "reason": reason,
-        }
-        write_record(self.store.objects, _record(self.user, self.id), record)
-
-    def outcome(self) -> tuple[SweepStatus.State.ValueType, str]:
-        record = read_record(self.store.objects, _record(self.user, self.id)) or {}
-        return SweepStatus.State.Value(record.get("outcome", "STOPPED")), record.get("reason", "")
 
     def name(self, run: Run, sentences: int) -> str:
         return f"{self.sweep.name}/{run.network.name}/seed-{run.seed}/{sentences}"
@@ -67,7 +34,7 @@ class Ledger:
         stops = [stop for stop in run.training.checkpoints if stop <= sentences]
         return Recipe("checkpoint", METHOD, run.settings | {"stops": stops}, {"corpus": self.corpus})
 
-    def checkpoint(self, run: Run, sentences: int) -> Checkpoint:
+    def checkpoint(self, run: Run, sentences: int, *, look: bool = True) -> Checkpoint:
         """Its digest is empty until it is stored."""
         name = self.name(run, sentences)
         if name in self._stored:
@@ -79,7 +46,7 @@ class Ledger:
             sentences=sentences,
             learning_rate=run.training.learning_rate,
         )
-        if result := self.store.results.find(self.recipe(run, sentences).key):
+        if look and (result := self.store.results.find(self.recipe(run, sentences).key)):
             checkpoint.MergeFrom(result.summary_as(Checkpoint))
             self._stored[name] = checkpoint
         return checkpoint
@@ -89,22 +56,33 @@ class Ledger:
 
     def publish(self, run: Run, sentences: int) -> None:
         key = self.recipe(run, sentences).key
-        self.store.names(self.user).point(self.name(run, sentences), "checkpoint", key)
+        self.store.names(self.operation.user).point(self.name(run, sentences), "checkpoint", key)
 
-    def status(self, *, running: bool) -> SweepStatus:
-        status = SweepStatus(id=self.id, name=self.sweep.name)
-        for run in self.runs:
-            checkpoints = [self.checkpoint(run, stop) for stop in run.training.checkpoints]
-            status.checkpoints.extend(checkpoints)
-            status.sentences += run.training.sentences
-            finished = all(checkpoint.digest for checkpoint in checkpoints)
-            status.sentences_done += run.training.sentences if finished else self._progress(run)
-        if running:
-            status.state = SweepStatus.RUNNING
-        elif all(checkpoint.digest for checkpoint in status.checkpoints):
+    def publish_all(self) -> None:
+        """Another sweep may have trained some of the checkpoints, under other names."""
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            list(pool.map(lambda run: [self.publish(run, stop) for stop in run.training.checkpoints], self.runs))
+
+    def status(self) -> SweepStatus:
+        """DONE or else STOPPED: whether something is working on it is for the scheduler to say."""
+        begun = set(self.store.objects.keys("runs/"))
+
+        def of_run(run: Run) -> tuple[list[Checkpoint], int]:
+            checkpoints: list[Checkpoint] = []
+            for stop in run.training.checkpoints:  # They are made in order, so none follows one that is missing.
+                checkpoints.append(self.checkpoint(run, stop, look=not checkpoints or bool(checkpoints[-1].digest)))
+            done = max((checkpoint.sentences for checkpoint in checkpoints if checkpoint.digest), default=0)
+            if done < run.training.sentences and f"runs/{self.run_key(run)}.json" in begun:
+                done = max(done, self._progress(run))
+            return checkpoints, done
+
+        status = SweepStatus(sentences=sum(run.training.sentences for run in self.runs))
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            for checkpoints, done in pool.map(of_run, self.runs):
+                status.checkpoints.extend(checkpoints)
+                status.sentences_done += done
+        if all(checkpoint.digest for checkpoint in status.checkpoints):
             status.state = SweepStatus.DONE
-        else:
-            status.state, status.reason = self.outcome()
         return status
 
     def run_key(self, run: Run) -> str:
@@ -129,10 +107,6 @@ class Ledger:
     def _progress(self, run: Run) -> int:
         record: dict[str, Any] = read_record(self.store.objects, f"runs/{self.run_key(run)}.json") or {}
         return int(record.get("sentences", 0))
-
-
-def _record(user: str, sweep_id: str) -> str:
-    return f"sweeps/{escaped(user)}/{escaped(sweep_id)}.json"
 
 
 def _digest(state: bytes) -> bytes:

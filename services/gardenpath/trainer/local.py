@@ -1,15 +1,18 @@
-"""Runs sweeps as processes of this machine. A file lock says that a sweep is running."""
+"""Runs operations as processes of this machine. A file lock says that one is running."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import filelock
 
 from gardenpath.errors import GardenpathError
-from gardenpath.trainer.ledger import Ledger
+from gardenpath.store.operations import Operation
+from gardenpath.trainer.scheduler import MODULES, Activity, check_room
 from gardenpath.v1.trainer_pb2 import SweepStatus
 
 POLL_SECONDS = 0.2
@@ -20,34 +23,50 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class LocalSweeps:
+class LocalProcesses:
     def __init__(self) -> None:
         self._closing = threading.Event()
         self._supervisors: list[threading.Thread] = []
+        # For a failure that the store cannot record, such as a full disk.
+        self._unrecorded: dict[str, str] = {}
 
-    def start(self, ledger: Ledger) -> None:
-        """Does nothing if some process is running this sweep already."""
-        with _lock(ledger, "gate"):
-            running = _lock(ledger, "running")
+    def start(self, operation: Operation, runs: int) -> None:
+        with _lock(operation, "gate"):
+            running = _lock(operation, "running")
             try:
                 running.acquire(blocking=False)
             except filelock.Timeout:
                 return
             with ExitStack() as on_failure:
                 on_failure.callback(running.release)
-                ledger.record()
+                check_room(sum(other.is_alive() and other.name == operation.user for other in self._supervisors))
+                operation.record()
+                self._unrecorded.pop(operation.id, None)
                 on_failure.pop_all()
-        supervisor = threading.Thread(target=self._supervise, args=(ledger, running))
+        supervisor = threading.Thread(target=self._supervise, args=(operation, runs, running), name=operation.user)
         supervisor.start()
         self._supervisors = [*filter(threading.Thread.is_alive, self._supervisors), supervisor]
 
-    def is_running(self, ledger: Ledger) -> bool:
+    def activity(self, operation: Operation) -> Activity:
         # Looking takes the lock for a moment. The gate keeps `start` from mistaking that for a running sweep.
         try:
-            with _lock(ledger, "gate"), _lock(ledger, "running").acquire(blocking=False):
-                return False
+            with _lock(operation, "gate"), _lock(operation, "running").acquire(blocking=False):
+                return Activity(running=False, reason=self._unrecorded.get(operation.id, ""))
         except filelock.Timeout:
-            return True
+            return Activity(running=True)
+
+    def cancel(self, operation: Operation) -> None:
+        """Its supervisor, which may be in another process, sees the record."""
+
+    def trial(self, operation: Operation, runs: int) -> dict[str, float]:
+        workers, environment = _workers(operation, runs)
+        command = [sys.executable, "-P", "-m", "gardenpath.trainer.trial"]
+        trial = subprocess.run(
+            command, env=environment, input=operation.request.SerializeToString(), capture_output=True
+        )
+        if trial.returncode:
+            raise GardenpathError(f"a trial of the training failed: {trial.stderr.decode().strip()[-300:]}")
+        return {network: seconds / workers for network, seconds in json.loads(trial.stdout).items()}
 
     def close(self) -> None:
         """Returns once every worker has saved its state and ended."""
@@ -55,38 +74,32 @@ class LocalSweeps:
         for supervisor in self._supervisors:
             supervisor.join()
 
-    def _supervise(self, ledger: Ledger, running: filelock.BaseFileLock) -> None:
+    def _supervise(self, operation: Operation, runs: int, running: filelock.BaseFileLock) -> None:
         try:
-            self._run_workers(ledger)
-            for run in ledger.runs:
-                for sentences in set(run.training.checkpoints).difference(ledger.missing(run)):
-                    ledger.publish(run, sentences)
+            self._run_workers(operation, runs)
         except (GardenpathError, OSError) as error:
-            ledger.record(SweepStatus.FAILED, str(error))
+            self._unrecorded[operation.id] = str(error)
+            with suppress(GardenpathError, OSError):
+                operation.record(SweepStatus.FAILED, str(error))
+                del self._unrecorded[operation.id]
         finally:
             running.release()
 
-    def _run_workers(self, ledger: Ledger) -> None:
-        most = min(cores(), len(ledger.runs), MAX_WORKERS)
-        # Threads bear on the last bits, so they follow from the whole sweep, not from what is left of it.
-        environment = {**os.environ, **ledger.store.environment, "OMP_NUM_THREADS": str(cores() // most)}
-        command = [sys.executable, "-P", "-m", "gardenpath.trainer.worker", ledger.user, ledger.id]
+    def _run_workers(self, operation: Operation, runs: int) -> None:
+        count, environment = _workers(operation, runs)
+        command = [sys.executable, "-P", "-m", MODULES[operation.kind], operation.user, operation.id]
         with ExitStack() as stack:
             workers = []
-            for _ in range(min(most, sum(bool(ledger.missing(run)) for run in ledger.runs))):
+            for _ in range(count):
                 # In its own session, a worker is spared Ctrl-C, and stops in order when its input closes.
                 worker = subprocess.Popen(
-                    command,
-                    env=environment,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    start_new_session=True,
+                    command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
                 )
                 workers.append(stack.enter_context(worker))
             for worker in workers:
                 stack.callback(worker.terminate)
             while workers and not self._closing.wait(POLL_SECONDS):
-                if ledger.outcome()[0] == SweepStatus.CANCELLED:
+                if operation.outcome()[0] == SweepStatus.CANCELLED:
                     return
                 for worker in workers:
                     if worker.poll():
@@ -94,11 +107,18 @@ class LocalSweeps:
                 workers = [worker for worker in workers if worker.returncode is None]
 
 
+def _workers(operation: Operation, runs: int) -> tuple[int, dict[str, str]]:
+    """Small networks train faster side by side than one by one on all cores. A GPU gets a single process."""
+    count = 1 if shutil.which("nvidia-smi") else min(cores(), runs, MAX_WORKERS)
+    # Threads bear on the last bits, so they follow from the whole sweep, not from what is left of it.
+    return count, {**os.environ, **operation.store.environment, "OMP_NUM_THREADS": str(cores() // count)}
+
+
 def _failure(worker: subprocess.Popen[bytes]) -> str:
     if worker.returncode < 0:
-        return f"a training process was ended by signal {-worker.returncode}; signal 9 often means too little memory"
-    return worker.communicate()[0].decode().strip() or "a training process crashed; see the trainer's log"
+        return f"a process was ended by signal {-worker.returncode}; signal 9 often means too little memory"
+    return worker.communicate()[0].decode().strip() or "a process crashed; see the trainer's log"
 
 
-def _lock(ledger: Ledger, purpose: str) -> filelock.BaseFileLock:
-    return filelock.FileLock(ledger.store.objects.locks / f"sweep-{ledger.id}-{purpose}", thread_local=False)
+def _lock(operation: Operation, purpose: str) -> filelock.BaseFileLock:
+    return filelock.FileLock(operation.store.objects.locks / f"{operation.id}-{purpose}", thread_local=False)

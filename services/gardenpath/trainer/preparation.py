@@ -128,7 +128,7 @@ class Preparation:
             reasons = ", ".join(f"{dropped.rule}: {dropped.sentences:,}" for dropped in self._summary.dropped)
             raise InputError(
                 f"the corpus keeps only {len(smallest)} sentences{name and f' in {name}'}, and needs 10. "
-                f"It must have one sentence a line. Dropped were {reasons}"
+                f"It must have one sentence a line, or else `layout: running`. Dropped were {reasons}"
             )
         if self._rules.balance and len(pools) > 1:
             pools = {name: pool[: len(smallest)] for name, pool in pools.items()}

@@ -1,61 +1,103 @@
-"""A process that trains a sweep's unfinished runs: `python -m gardenpath.trainer.worker USER SWEEP`."""
+"""A process that trains a sweep's unfinished runs."""
 
 import os
-import signal
 import sys
 import threading
 import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import filelock
 import torch
 
-from gardenpath.errors import GardenpathError
+from gardenpath.errors import GardenpathError, UnavailableError
 from gardenpath.lm.networks import best_device
-from gardenpath.store.store import Store
+from gardenpath.lm.products import tune_process_for_training
+from gardenpath.store.operations import Operation
+from gardenpath.store.process import run_process
 from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.ledger import Ledger
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import Run
+from gardenpath.trainer.streams import side_by_side
 from gardenpath.v1.trainer_pb2 import Checkpoint
 
 PROGRESS_SECONDS = 1
 STATE_SECONDS = 60
+RUNS_ON_A_GPU = 6
+MOST_WAITING_WRITES = 3
 
 
-def work(ledger: Ledger, stop: threading.Event) -> None:
-    """Takes each run that no other worker holds, until none is unfinished."""
+def work(operation: Operation, stop: threading.Event) -> None:
+    """Takes each of its runs that no other worker holds, until none is unfinished."""
+    tune_process_for_training()
+    ledger, device = Ledger(operation), best_device()
+    runs = ledger.runs
+    if sys.argv[3:]:
+        size, index = int(sys.argv[3]), int(os.environ["JOB_COMPLETION_INDEX"])
+        runs = runs[index * size : (index + 1) * size]
     with ledger.store.blobs.as_file(ledger.corpus) as path:
         corpus = EncodedCorpus.load(path)
-    runs = ledger.runs
+
+    def take(run: Run) -> Iterator[None]:
+        lock = filelock.FileLock(ledger.store.objects.locks / f"run-{ledger.run_key(run)}", timeout=0)
+        with suppress(filelock.Timeout), lock, _Writes() as writes:
+            if not stop.is_set() and ledger.missing(run):
+                yield from _train(ledger, run, partial(Learner, run, corpus, device), writes, stop)
+
     while runs and not stop.is_set():
-        for run in runs:
-            lock = filelock.FileLock(ledger.store.objects.locks / f"run-{ledger.run_key(run)}", timeout=0)
-            with suppress(filelock.Timeout), lock:
-                if not stop.is_set() and ledger.missing(run):
-                    train(ledger, run, corpus, stop)
+        try:
+            deque(side_by_side(map(take, runs), device, RUNS_ON_A_GPU if device.type == "cuda" else 1), maxlen=0)
+        except torch.OutOfMemoryError as error:
+            raise GardenpathError("the GPU ran out of memory; lower the batch or the networks' sizes") from error
         if runs := [run for run in runs if ledger.missing(run)]:
             stop.wait(PROGRESS_SECONDS / 4)
 
 
-def train(ledger: Ledger, run: Run, corpus: EncodedCorpus, stop: threading.Event) -> None:
-    missing = ledger.missing(run)
-    learner = Learner(run, corpus, best_device())
+class _Writes(ThreadPoolExecutor):
+    """Writes to the store behind the training's back, in order, so that no state is ahead of its checkpoints."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self._waiting: deque[Future[None]] = deque()
+
+    def add(self, write: Callable[[], None]) -> None:
+        self._waiting.append(self.submit(write))
+        self.wait(MOST_WAITING_WRITES)
+
+    def is_idle(self) -> bool:
+        return all(write.done() for write in self._waiting)
+
+    def wait(self, left: int = 0) -> None:
+        while self._waiting and (len(self._waiting) > left or self._waiting[0].done()):
+            self._waiting.popleft().result()
+
+
+def _train(
+    ledger: Ledger, run: Run, new_learner: Callable[[], Learner], writes: _Writes, stop: threading.Event
+) -> Iterator[None]:
+    """Yields after each step."""
+    missing, learner = ledger.missing(run), new_learner()
     if state := ledger.saved_state(run):
         learner.restore(state)
         if learner.seen >= missing[0]:  # A checkpoint has been lost since.
-            learner = Learner(run, corpus, best_device())
+            learner = new_learner()
     reported = saved = time.monotonic()
     while learner.seen < missing[-1] and not stop.is_set():
         learner.step()
         if learner.seen in missing:
-            _save_checkpoint(ledger, run, learner)
-        if time.monotonic() > reported + PROGRESS_SECONDS:
-            ledger.report_progress(run, learner.seen)
-            reported = time.monotonic()
+            writes.add(_checkpoint_writer(ledger, run, learner))
         if time.monotonic() > saved + STATE_SECONDS:
-            ledger.save_state(run, learner.state())
+            writes.add(partial(ledger.save_state, run, learner.state()))
             saved = time.monotonic()
+        if time.monotonic() > reported + PROGRESS_SECONDS and writes.is_idle():
+            writes.add(partial(_report, ledger, run, learner.seen))
+            reported = time.monotonic()
+        yield
+    writes.wait()
     if learner.seen < missing[-1]:
         ledger.save_state(run, learner.state())
         ledger.report_progress(run, learner.seen)
@@ -63,40 +105,28 @@ def train(ledger: Ledger, run: Run, corpus: EncodedCorpus, stop: threading.Event
         ledger.forget_state(run)
 
 
-def _save_checkpoint(ledger: Ledger, run: Run, learner: Learner) -> None:
+def _report(ledger: Ledger, run: Run, sentences: int) -> None:
+    with suppress(UnavailableError):  # Not worth losing a minute's training for.
+        ledger.report_progress(run, sentences)
+
+
+def _checkpoint_writer(ledger: Ledger, run: Run, learner: Learner) -> Callable[[], None]:
     perplexity, by_language = learner.perplexities()
-    summary = Checkpoint(
-        digest=ledger.store.blobs.add(learner.checkpoint().to_bytes()),
-        perplexity=perplexity,
-        perplexity_by_language=by_language,
-        weights=sum(weight.numel() for weight in learner.model.parameters()),
-    )
+    weights = sum(weight.numel() for weight in learner.model.parameters())
+    data, sentences = learner.checkpoint().to_bytes(), learner.seen
     device = torch.cuda.get_device_name() if best_device().type == "cuda" else "cpu"
-    recipe = ledger.recipe(run, learner.seen)
-    blobs = {"checkpoint": summary.digest}
-    ledger.store.results.save(recipe, summary, blobs, device=device, threads=torch.get_num_threads())
-    ledger.publish(run, learner.seen)
 
+    def write() -> None:
+        digest = ledger.store.blobs.add(data)
+        summary = Checkpoint(digest=digest, perplexity=perplexity, perplexity_by_language=by_language, weights=weights)
+        recipe = ledger.recipe(run, sentences)
+        ledger.store.results.save(
+            recipe, summary, {"checkpoint": digest}, device=device, threads=torch.get_num_threads()
+        )
+        ledger.publish(run, sentences)
 
-def main(user: str, sweep_id: str) -> int:
-    stop = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stop.set())
-
-    def stop_with_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)  # Returns when the pipe closes, however the parent ends.
-        stop.set()
-
-    threading.Thread(target=stop_with_parent, daemon=True).start()
-    # Momentum of rare words decays into denormal numbers, on which processors are many times slower.
-    torch.set_flush_denormal(True)
-    ledger = Ledger.open(Store(os.environ), user, sweep_id)
-    try:
-        work(ledger, stop)
-    except (GardenpathError, OSError, torch.OutOfMemoryError) as error:
-        print(error)
-        return 1
-    return 0
+    return write
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    run_process(work)

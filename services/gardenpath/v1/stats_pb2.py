@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from gardenpath.v1 import options_pb2 as gardenpath_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gardenpath/v1/stats.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\"\x81\x01\n\nRegression\x12\x15\n\x07\x66ormula\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x0c\n\x04reml\x18\x02 \x01(\x08\x12\x12\n\nsum_coding\x18\x03 \x01(\x08\x12\x13\n\x0bstandardize\x18\x04 \x01(\x08\x12%\n\x06\x65ngine\x18\x05 \x01(\x0e\x32\x15.gardenpath.v1.Engine\"V\n\nFitRequest\x12\x13\n\x05table\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x33\n\nregression\x18\x02 \x01(\x0b\x32\x19.gardenpath.v1.RegressionB\x04\x88\xb2\x19\x01\"\xe3\x02\n\x08ModelFit\x12\x0f\n\x07\x66ormula\x18\x01 \x01(\t\x12\x0c\n\x04reml\x18\x02 \x01(\x08\x12\t\n\x01n\x18\x03 \x01(\x04\x12\x10\n\x08\x64\x65viance\x18\x04 \x01(\x01\x12\x12\n\nparameters\x18\x05 \x01(\r\x12\x10\n\x08singular\x18\x06 \x01(\x08\x12\x31\n\x0coptimization\x18\x07 \x01(\x0b\x32\x1b.gardenpath.v1.Optimization\x12\x30\n\x0c\x63oefficients\x18\x08 \x03(\x0b\x32\x1a.gardenpath.v1.Coefficient\x12\x34\n\ncomponents\x18\t \x03(\x0b\x32 .gardenpath.v1.VarianceComponent\x12\r\n\x05sigma\x18\n \x01(\x01\x12+\n\x07\x64ropped\x18\x0b \x03(\x0b\x32\x1a.gardenpath.v1.DroppedRows\x12\x0f\n\x07\x61liased\x18\x0c \x03(\t\x12\r\n\x05modes\x18\r \x01(\t\"p\n\x0cOptimization\x12\x11\n\toptimizer\x18\x01 \x01(\t\x12\x11\n\tconverged\x18\x02 \x01(\x08\x12\x12\n\niterations\x18\x03 \x01(\r\x12\x13\n\x0b\x65valuations\x18\x04 \x01(\r\x12\x11\n\tremaining\x18\x05 \x01(\x01\"v\n\x0b\x43oefficient\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x65stimate\x18\x02 \x01(\x01\x12\n\n\x02se\x18\x03 \x01(\x01\x12\t\n\x01z\x18\x04 \x01(\x01\x12\n\n\x02\x64\x66\x18\x05 \x01(\x01\x12\t\n\x01p\x18\x06 \x01(\x01\x12\x0b\n\x03low\x18\x07 \x01(\x01\x12\x0c\n\x04high\x18\x08 \x01(\x01\"U\n\x11VarianceComponent\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0e\n\x06levels\x18\x02 \x01(\r\x12\r\n\x05terms\x18\x03 \x03(\t\x12\x12\n\ncovariance\x18\x04 \x03(\x01\"+\n\x0b\x44roppedRows\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x04\"r\n\x0e\x43ompareRequest\x12\x13\n\x05table\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x33\n\nregression\x18\x02 \x01(\x0b\x32\x19.gardenpath.v1.RegressionB\x04\x88\xb2\x19\x01\x12\x16\n\x08\x62\x61seline\x18\x03 \x01(\tB\x04\x88\xb2\x19\x01\"\x84\x01\n\nComparison\x12\x0c\n\x04\x63hi2\x18\x01 \x01(\x01\x12\n\n\x02\x64\x66\x18\x02 \x01(\r\x12\t\n\x01p\x18\x03 \x01(\x01\x12&\n\x05model\x18\x04 \x01(\x0b\x32\x17.gardenpath.v1.ModelFit\x12)\n\x08\x62\x61seline\x18\x05 \x01(\x0b\x32\x17.gardenpath.v1.ModelFit\"S\n\x0ePredictRequest\x12,\n\x03\x66it\x18\x01 \x01(\x0b\x32\x19.gardenpath.v1.FitRequestB\x04\x88\xb2\x19\x01\x12\x13\n\x05table\x18\x02 \x01(\tB\x04\x88\xb2\x19\x01\"\x1c\n\x0bPredictions\x12\r\n\x05table\x18\x01 \x01(\t\"\x87\x01\n\x10SurprisalRequest\x12\x16\n\x08readings\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x11\n\tsurprisal\x18\x02 \x01(\t\x12\x33\n\nregression\x18\x03 \x01(\x0b\x32\x19.gardenpath.v1.RegressionB\x04\x88\xb2\x19\x01\x12\x13\n\x0bstored_only\x18\x04 \x01(\x08\"\xae\x01\n\x0cSurprisalFit\x12-\n\ncomparison\x18\x01 \x01(\x0b\x32\x19.gardenpath.v1.Comparison\x12\x0f\n\x07quality\x18\x02 \x01(\x01\x12*\n\x06\x65\x66\x66\x65\x63t\x18\x03 \x01(\x0b\x32\x1a.gardenpath.v1.Coefficient\x12\x32\n\x0e\x65\x66\x66\x65\x63t_per_nat\x18\x04 \x01(\x0b\x32\x1a.gardenpath.v1.Coefficient\"u\n\x14\x43rossValidateRequest\x12\x32\n\x03\x66it\x18\x01 \x01(\x0b\x32\x1f.gardenpath.v1.SurprisalRequestB\x04\x88\xb2\x19\x01\x12)\n\x05\x66olds\x18\x02 \x01(\r:\x02\x31\x30\x42\x16\x91\xb2\x19\x00\x00\x00\x00\x00\x00\x00@\x99\xb2\x19\x00\x00\x00\x00\x00\x00Y@\"=\n\x0bHeldOutGain\x12\r\n\x05gains\x18\x01 \x03(\x01\x12\x0c\n\x04rows\x18\x02 \x03(\x04\x12\x11\n\tconverged\x18\x03 \x01(\x08\"r\n\x13\x43ompareGainsRequest\x12/\n\x05\x66irst\x18\x01 \x03(\x0b\x32\x1a.gardenpath.v1.HeldOutGainB\x04\x88\xb2\x19\x01\x12*\n\x06second\x18\x02 \x03(\x0b\x32\x1a.gardenpath.v1.HeldOutGain\"-\n\x0eGainDifference\x12\x10\n\x08per_word\x18\x01 \x01(\x01\x12\t\n\x01p\x18\x02 \x01(\x01\"7\n\x04\x42\x61nd\x12\t\n\x01x\x18\x01 \x03(\x01\x12\t\n\x01y\x18\x02 \x03(\x01\x12\x0b\n\x03low\x18\x03 \x03(\x01\x12\x0c\n\x04high\x18\x04 \x03(\x01\"[\n\x05Shape\x12!\n\x04\x62\x61nd\x18\x01 \x01(\x0b\x32\x13.gardenpath.v1.Band\x12/\n\x0cnonlinearity\x18\x02 \x01(\x0b\x32\x19.gardenpath.v1.Comparison\"\x89\x01\n\rCurvesRequest\x12\x32\n\x06points\x18\x01 \x03(\x0b\x32\".gardenpath.v1.CurvesRequest.Point\x1a\x44\n\x05Point\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x0c\n\x04seed\x18\x02 \x01(\r\x12\x0f\n\x07quality\x18\x03 \x01(\x01\x12\x0b\n\x03\x66it\x18\x04 \x01(\x01\"\xeb\x02\n\x06\x43urves\x12+\n\x06\x63urves\x18\x01 \x03(\x0b\x32\x1b.gardenpath.v1.Curves.Curve\x12\x35\n\x0b\x64ifferences\x18\x02 \x03(\x0b\x32 .gardenpath.v1.Curves.Difference\x1a;\n\x05\x43urve\x12\x0f\n\x07network\x18\x01 \x01(\t\x12!\n\x04\x62\x61nd\x18\x02 \x01(\x0b\x32\x13.gardenpath.v1.Band\x1a\x33\n\x05Range\x12\x0e\n\x06\x62\x65tter\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x1a\x8a\x01\n\nDifference\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\x12\r\n\x05seeds\x18\x03 \x01(\r\x12!\n\x04\x62\x61nd\x18\x04 \x01(\x0b\x32\x13.gardenpath.v1.Band\x12+\n\x06ranges\x18\x05 \x03(\x0b\x32\x1b.gardenpath.v1.Curves.Range*)\n\x06\x45ngine\x12\x0e\n\nGARDENPATH\x10\x00\x12\x0f\n\x0bSTATSMODELS\x10\x01\x32\x8e\x05\n\x05Stats\x12\x39\n\x03\x46it\x12\x19.gardenpath.v1.FitRequest\x1a\x17.gardenpath.v1.ModelFit\x12\x43\n\x07\x43ompare\x12\x1d.gardenpath.v1.CompareRequest\x1a\x19.gardenpath.v1.Comparison\x12\x44\n\x07Predict\x12\x1d.gardenpath.v1.PredictRequest\x1a\x1a.gardenpath.v1.Predictions\x12L\n\x0c\x46itSurprisal\x12\x1f.gardenpath.v1.SurprisalRequest\x1a\x1b.gardenpath.v1.SurprisalFit\x12G\n\x0b\x46itBaseline\x12\x1f.gardenpath.v1.SurprisalRequest\x1a\x17.gardenpath.v1.ModelFit\x12P\n\rCrossValidate\x12#.gardenpath.v1.CrossValidateRequest\x1a\x1a.gardenpath.v1.HeldOutGain\x12Q\n\x0c\x43ompareGains\x12\".gardenpath.v1.CompareGainsRequest\x1a\x1d.gardenpath.v1.GainDifference\x12\x41\n\x08\x46itShape\x12\x1f.gardenpath.v1.SurprisalRequest\x1a\x14.gardenpath.v1.Shape\x12@\n\tFitCurves\x12\x1c.gardenpath.v1.CurvesRequest\x1a\x15.gardenpath.v1.Curvesb\x08\x65\x64itionsp\xe8\x07')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gardenpath/v1/stats.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\"\x81\x01\n\nRegression\x12\x15\n\x07\x66ormula\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x0c\n\x04reml\x18\x02 \x01(\x08\x12\x12\n\nsum_coding\x18\x03 \x01(\x08\x12\x13\n\x0bstandardize\x18\x04 \x01(\x08\x12%\n\x06\x65ngine\x18\x05 \x01(\x0e\x32\x15.gardenpath.v1.Engine\"V\n\nFitRequest\x12\x13\n\x05table\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x33\n\nregression\x18\x02 \x01(\x0b\x32\x19.gardenpath.v1.RegressionB\x04\x88\xb2\x19\x01\"\xe3\x02\n\x08ModelFit\x12\x0f\n\x07\x66ormula\x18\x01 \x01(\t\x12\x0c\n\x04reml\x18\x02 \x01(\x08\x12\t\n\x01n\x18\x03 \x01(\x04\x12\x10\n\x08\x64\x65viance\x18\x04 \x01(\x01\x12\x12\n\nparameters\x18\x05 \x01(\r\x12\x10\n\x08singular\x18\x06 \x01(\x08\x12\x31\n\x0coptimization\x18\x07 \x01(\x0b\x32\x1b.gardenpath.v1.Optimization\x12\x30\n\x0c\x63oefficients\x18\x08 \x03(\x0b\x32\x1a.gardenpath.v1.Coefficient\x12\x34\n\ncomponents\x18\t \x03(\x0b\x32 .gardenpath.v1.VarianceComponent\x12\r\n\x05sigma\x18\n \x01(\x01\x12+\n\x07\x64ropped\x18\x0b \x03(\x0b\x32\x1a.gardenpath.v1.DroppedRows\x12\x0f\n\x07\x61liased\x18\x0c \x03(\t\x12\r\n\x05modes\x18\r \x01(\t\"p\n\x0cOptimization\x12\x11\n\toptimizer\x18\x01 \x01(\t\x12\x11\n\tconverged\x18\x02 \x01(\x08\x12\x12\n\niterations\x18\x03 \x01(\r\x12\x13\n\x0b\x65valuations\x18\x04 \x01(\r\x12\x11\n\tremaining\x18\x05 \x01(\x01\"v\n\x0b\x43oefficient\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x65stimate\x18\x02 \x01(\x01\x12\n\n\x02se\x18\x03 \x01(\x01\x12\t\n\x01z\x18\x04 \x01(\x01\x12\n\n\x02\x64\x66\x18\x05 \x01(\x01\x12\t\n\x01p\x18\x06 \x01(\x01\x12\x0b\n\x03low\x18\x07 \x01(\x01\x12\x0c\n\x04high\x18\x08 \x01(\x01\"U\n\x11VarianceComponent\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0e\n\x06levels\x18\x02 \x01(\r\x12\r\n\x05terms\x18\x03 \x03(\t\x12\x12\n\ncovariance\x18\x04 \x03(\x01\"+\n\x0b\x44roppedRows\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x04\"r\n\x0e\x43ompareRequest\x12\x13\n\x05table\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x33\n\nregression\x18\x02 \x01(\x0b\x32\x19.gardenpath.v1.RegressionB\x04\x88\xb2\x19\x01\x12\x16\n\x08\x62\x61seline\x18\x03 \x01(\tB\x04\x88\xb2\x19\x01\"\x84\x01\n\nComparison\x12\x0c\n\x04\x63hi2\x18\x01 \x01(\x01\x12\n\n\x02\x64\x66\x18\x02 \x01(\r\x12\t\n\x01p\x18\x03 \x01(\x01\x12&\n\x05model\x18\x04 \x01(\x0b\x32\x17.gardenpath.v1.ModelFit\x12)\n\x08\x62\x61seline\x18\x05 \x01(\x0b\x32\x17.gardenpath.v1.ModelFit\"\x1d\n\x0bMeanRequest\x12\x0e\n\x06values\x18\x01 \x03(\x01\"S\n\x0ePredictRequest\x12,\n\x03\x66it\x18\x01 \x01(\x0b\x32\x19.gardenpath.v1.FitRequestB\x04\x88\xb2\x19\x01\x12\x13\n\x05table\x18\x02 \x01(\tB\x04\x88\xb2\x19\x01\"\x1c\n\x0bPredictions\x12\r\n\x05table\x18\x01 \x01(\t\"\x87\x01\n\x10SurprisalRequest\x12\x16\n\x08readings\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x11\n\tsurprisal\x18\x02 \x01(\t\x12\x33\n\nregression\x18\x03 \x01(\x0b\x32\x19.gardenpath.v1.RegressionB\x04\x88\xb2\x19\x01\x12\x13\n\x0bstored_only\x18\x04 \x01(\x08\"\xae\x01\n\x0cSurprisalFit\x12-\n\ncomparison\x18\x01 \x01(\x0b\x32\x19.gardenpath.v1.Comparison\x12\x0f\n\x07quality\x18\x02 \x01(\x01\x12*\n\x06\x65\x66\x66\x65\x63t\x18\x03 \x01(\x0b\x32\x1a.gardenpath.v1.Coefficient\x12\x32\n\x0e\x65\x66\x66\x65\x63t_per_nat\x18\x04 \x01(\x0b\x32\x1a.gardenpath.v1.Coefficient\"u\n\x14\x43rossValidateRequest\x12\x32\n\x03\x66it\x18\x01 \x01(\x0b\x32\x1f.gardenpath.v1.SurprisalRequestB\x04\x88\xb2\x19\x01\x12)\n\x05\x66olds\x18\x02 \x01(\r:\x02\x31\x30\x42\x16\x91\xb2\x19\x00\x00\x00\x00\x00\x00\x00@\x99\xb2\x19\x00\x00\x00\x00\x00\x00Y@\"=\n\x0bHeldOutGain\x12\r\n\x05gains\x18\x01 \x03(\x01\x12\x0c\n\x04rows\x18\x02 \x03(\x04\x12\x11\n\tconverged\x18\x03 \x01(\x08\"r\n\x13\x43ompareGainsRequest\x12/\n\x05\x66irst\x18\x01 \x03(\x0b\x32\x1a.gardenpath.v1.HeldOutGainB\x04\x88\xb2\x19\x01\x12*\n\x06second\x18\x02 \x03(\x0b\x32\x1a.gardenpath.v1.HeldOutGain\"-\n\x0eGainDifference\x12\x10\n\x08per_word\x18\x01 \x01(\x01\x12\t\n\x01p\x18\x02 \x01(\x01\"7\n\x04\x42\x61nd\x12\t\n\x01x\x18\x01 \x03(\x01\x12\t\n\x01y\x18\x02 \x03(\x01\x12\x0b\n\x03low\x18\x03 \x03(\x01\x12\x0c\n\x04high\x18\x04 \x03(\x01\"[\n\x05Shape\x12!\n\x04\x62\x61nd\x18\x01 \x01(\x0b\x32\x13.gardenpath.v1.Band\x12/\n\x0cnonlinearity\x18\x02 \x01(\x0b\x32\x19.gardenpath.v1.Comparison\"\x89\x01\n\rCurvesRequest\x12\x32\n\x06points\x18\x01 \x03(\x0b\x32\".gardenpath.v1.CurvesRequest.Point\x1a\x44\n\x05Point\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x0c\n\x04seed\x18\x02 \x01(\r\x12\x0f\n\x07quality\x18\x03 \x01(\x01\x12\x0b\n\x03\x66it\x18\x04 \x01(\x01\"\xeb\x02\n\x06\x43urves\x12+\n\x06\x63urves\x18\x01 \x03(\x0b\x32\x1b.gardenpath.v1.Curves.Curve\x12\x35\n\x0b\x64ifferences\x18\x02 \x03(\x0b\x32 .gardenpath.v1.Curves.Difference\x1a;\n\x05\x43urve\x12\x0f\n\x07network\x18\x01 \x01(\t\x12!\n\x04\x62\x61nd\x18\x02 \x01(\x0b\x32\x13.gardenpath.v1.Band\x1a\x33\n\x05Range\x12\x0e\n\x06\x62\x65tter\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x1a\x8a\x01\n\nDifference\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\x12\r\n\x05seeds\x18\x03 \x01(\r\x12!\n\x04\x62\x61nd\x18\x04 \x01(\x0b\x32\x13.gardenpath.v1.Band\x12+\n\x06ranges\x18\x05 \x03(\x0b\x32\x1b.gardenpath.v1.Curves.Range*)\n\x06\x45ngine\x12\x0e\n\nGARDENPATH\x10\x00\x12\x0f\n\x0bSTATSMODELS\x10\x01\x32\xce\x05\n\x05Stats\x12\x39\n\x03\x46it\x12\x19.gardenpath.v1.FitRequest\x1a\x17.gardenpath.v1.ModelFit\x12\x43\n\x07\x43ompare\x12\x1d.gardenpath.v1.CompareRequest\x1a\x19.gardenpath.v1.Comparison\x12>\n\x04Mean\x12\x1a.gardenpath.v1.MeanRequest\x1a\x1a.gardenpath.v1.Coefficient\x12\x44\n\x07Predict\x12\x1d.gardenpath.v1.PredictRequest\x1a\x1a.gardenpath.v1.Predictions\x12L\n\x0c\x46itSurprisal\x12\x1f.gardenpath.v1.SurprisalRequest\x1a\x1b.gardenpath.v1.SurprisalFit\x12G\n\x0b\x46itBaseline\x12\x1f.gardenpath.v1.SurprisalRequest\x1a\x17.gardenpath.v1.ModelFit\x12P\n\rCrossValidate\x12#.gardenpath.v1.CrossValidateRequest\x1a\x1a.gardenpath.v1.HeldOutGain\x12Q\n\x0c\x43ompareGains\x12\".gardenpath.v1.CompareGainsRequest\x1a\x1d.gardenpath.v1.GainDifference\x12\x41\n\x08\x46itShape\x12\x1f.gardenpath.v1.SurprisalRequest\x1a\x14.gardenpath.v1.Shape\x12@\n\tFitCurves\x12\x1c.gardenpath.v1.CurvesRequest\x1a\x15.gardenpath.v1.Curvesb\x08\x65\x64itionsp\xe8\x07')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -58,8 +58,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CROSSVALIDATEREQUEST'].fields_by_name['folds']._serialized_options = b'\221\262\031\000\000\000\000\000\000\000@\231\262\031\000\000\000\000\000\000Y@'
   _globals['_COMPAREGAINSREQUEST'].fields_by_name['first']._loaded_options = None
   _globals['_COMPAREGAINSREQUEST'].fields_by_name['first']._serialized_options = b'\210\262\031\001'
-  _globals['_ENGINE']._serialized_start=2699
-  _globals['_ENGINE']._serialized_end=2740
+  _globals['_ENGINE']._serialized_start=2730
+  _globals['_ENGINE']._serialized_end=2771
   _globals['_REGRESSION']._serialized_start=74
   _globals['_REGRESSION']._serialized_end=203
   _globals['_FITREQUEST']._serialized_start=205
@@ -78,38 +78,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COMPAREREQUEST']._serialized_end=1131
   _globals['_COMPARISON']._serialized_start=1134
   _globals['_COMPARISON']._serialized_end=1266
-  _globals['_PREDICTREQUEST']._serialized_start=1268
-  _globals['_PREDICTREQUEST']._serialized_end=1351
-  _globals['_PREDICTIONS']._serialized_start=1353
-  _globals['_PREDICTIONS']._serialized_end=1381
-  _globals['_SURPRISALREQUEST']._serialized_start=1384
-  _globals['_SURPRISALREQUEST']._serialized_end=1519
-  _globals['_SURPRISALFIT']._serialized_start=1522
-  _globals['_SURPRISALFIT']._serialized_end=1696
-  _globals['_CROSSVALIDATEREQUEST']._serialized_start=1698
-  _globals['_CROSSVALIDATEREQUEST']._serialized_end=1815
-  _globals['_HELDOUTGAIN']._serialized_start=1817
-  _globals['_HELDOUTGAIN']._serialized_end=1878
-  _globals['_COMPAREGAINSREQUEST']._serialized_start=1880
-  _globals['_COMPAREGAINSREQUEST']._serialized_end=1994
-  _globals['_GAINDIFFERENCE']._serialized_start=1996
-  _globals['_GAINDIFFERENCE']._serialized_end=2041
-  _globals['_BAND']._serialized_start=2043
-  _globals['_BAND']._serialized_end=2098
-  _globals['_SHAPE']._serialized_start=2100
-  _globals['_SHAPE']._serialized_end=2191
-  _globals['_CURVESREQUEST']._serialized_start=2194
-  _globals['_CURVESREQUEST']._serialized_end=2331
-  _globals['_CURVESREQUEST_POINT']._serialized_start=2263
-  _globals['_CURVESREQUEST_POINT']._serialized_end=2331
-  _globals['_CURVES']._serialized_start=2334
-  _globals['_CURVES']._serialized_end=2697
-  _globals['_CURVES_CURVE']._serialized_start=2444
-  _globals['_CURVES_CURVE']._serialized_end=2503
-  _globals['_CURVES_RANGE']._serialized_start=2505
-  _globals['_CURVES_RANGE']._serialized_end=2556
-  _globals['_CURVES_DIFFERENCE']._serialized_start=2559
-  _globals['_CURVES_DIFFERENCE']._serialized_end=2697
-  _globals['_STATS']._serialized_start=2743
-  _globals['_STATS']._serialized_end=3397
+  _globals['_MEANREQUEST']._serialized_start=1268
+  _globals['_MEANREQUEST']._serialized_end=1297
+  _globals['_PREDICTREQUEST']._serialized_start=1299
+  _globals['_PREDICTREQUEST']._serialized_end=1382
+  _globals['_PREDICTIONS']._serialized_start=1384
+  _globals['_PREDICTIONS']._serialized_end=1412
+  _globals['_SURPRISALREQUEST']._serialized_start=1415
+  _globals['_SURPRISALREQUEST']._serialized_end=1550
+  _globals['_SURPRISALFIT']._serialized_start=1553
+  _globals['_SURPRISALFIT']._serialized_end=1727
+  _globals['_CROSSVALIDATEREQUEST']._serialized_start=1729
+  _globals['_CROSSVALIDATEREQUEST']._serialized_end=1846
+  _globals['_HELDOUTGAIN']._serialized_start=1848
+  _globals['_HELDOUTGAIN']._serialized_end=1909
+  _globals['_COMPAREGAINSREQUEST']._serialized_start=1911
+  _globals['_COMPAREGAINSREQUEST']._serialized_end=2025
+  _globals['_GAINDIFFERENCE']._serialized_start=2027
+  _globals['_GAINDIFFERENCE']._serialized_end=2072
+  _globals['_BAND']._serialized_start=2074
+  _globals['_BAND']._serialized_end=2129
+  _globals['_SHAPE']._serialized_start=2131
+  _globals['_SHAPE']._serialized_end=2222
+  _globals['_CURVESREQUEST']._serialized_start=2225
+  _globals['_CURVESREQUEST']._serialized_end=2362
+  _globals['_CURVESREQUEST_POINT']._serialized_start=2294
+  _globals['_CURVESREQUEST_POINT']._serialized_end=2362
+  _globals['_CURVES']._serialized_start=2365
+  _globals['_CURVES']._serialized_end=2728
+  _globals['_CURVES_CURVE']._serialized_start=2475
+  _globals['_CURVES_CURVE']._serialized_end=2534
+  _globals['_CURVES_RANGE']._serialized_start=2536
+  _globals['_CURVES_RANGE']._serialized_end=2587
+  _globals['_CURVES_DIFFERENCE']._serialized_start=2590
+  _globals['_CURVES_DIFFERENCE']._serialized_end=2728
+  _globals['_STATS']._serialized_start=2774
+  _globals['_STATS']._serialized_end=3492
 # @@protoc_insertion_point(module_scope)

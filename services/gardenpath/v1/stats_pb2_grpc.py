@@ -45,6 +45,11 @@ class StatsStub(object):
                 request_serializer=gardenpath_dot_v1_dot_stats__pb2.CompareRequest.SerializeToString,
                 response_deserializer=gardenpath_dot_v1_dot_stats__pb2.Comparison.FromString,
                 _registered_method=True)
+        self.Mean = channel.unary_unary(
+                '/gardenpath.v1.Stats/Mean',
+                request_serializer=gardenpath_dot_v1_dot_stats__pb2.MeanRequest.SerializeToString,
+                response_deserializer=gardenpath_dot_v1_dot_stats__pb2.Coefficient.FromString,
+                _registered_method=True)
         self.Predict = channel.unary_unary(
                 '/gardenpath.v1.Stats/Predict',
                 request_serializer=gardenpath_dot_v1_dot_stats__pb2.PredictRequest.SerializeToString,
@@ -94,6 +99,13 @@ class StatsServicer(object):
 
     def Compare(self, request, context):
         """The likelihood-ratio test of a model against a baseline nested in it, on the same rows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Mean(self, request, context):
+        """The t test of the mean of independent values.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -159,6 +171,11 @@ def add_StatsServicer_to_server(servicer, server):
                     servicer.Compare,
                     request_deserializer=gardenpath_dot_v1_dot_stats__pb2.CompareRequest.FromString,
                     response_serializer=gardenpath_dot_v1_dot_stats__pb2.Comparison.SerializeToString,
+            ),
+            'Mean': grpc.unary_unary_rpc_method_handler(
+                    servicer.Mean,
+                    request_deserializer=gardenpath_dot_v1_dot_stats__pb2.MeanRequest.FromString,
+                    response_serializer=gardenpath_dot_v1_dot_stats__pb2.Coefficient.SerializeToString,
             ),
             'Predict': grpc.unary_unary_rpc_method_handler(
                     servicer.Predict,
@@ -251,6 +268,33 @@ class Stats(object):
             '/gardenpath.v1.Stats/Compare',
             gardenpath_dot_v1_dot_stats__pb2.CompareRequest.SerializeToString,
             gardenpath_dot_v1_dot_stats__pb2.Comparison.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Mean(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gardenpath.v1.Stats/Mean',
+            gardenpath_dot_v1_dot_stats__pb2.MeanRequest.SerializeToString,
+            gardenpath_dot_v1_dot_stats__pb2.Coefficient.FromString,
             options,
             channel_credentials,
             insecure,

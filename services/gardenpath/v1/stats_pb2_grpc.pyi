@@ -19,6 +19,8 @@ class StatsStub:
     Fit: _grpc.UnaryUnaryMultiCallable[_stats_pb2.FitRequest, _stats_pb2.ModelFit]
     Compare: _grpc.UnaryUnaryMultiCallable[_stats_pb2.CompareRequest, _stats_pb2.Comparison]
     """The likelihood-ratio test of a model against a baseline nested in it, on the same rows."""
+    Mean: _grpc.UnaryUnaryMultiCallable[_stats_pb2.MeanRequest, _stats_pb2.Coefficient]
+    """The t test of the mean of independent values."""
     Predict: _grpc.UnaryUnaryMultiCallable[_stats_pb2.PredictRequest, _stats_pb2.Predictions]
     FitSurprisal: _grpc.UnaryUnaryMultiCallable[_stats_pb2.SurprisalRequest, _stats_pb2.SurprisalFit]
     """Compares a model with itself less every surprisal term."""
@@ -50,6 +52,14 @@ class StatsServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _stats_pb2.Comparison:
         """The likelihood-ratio test of a model against a baseline nested in it, on the same rows."""
+
+    @_abc_1.abstractmethod
+    def Mean(
+        self,
+        request: _stats_pb2.MeanRequest,
+        context: _grpc.ServicerContext,
+    ) -> _stats_pb2.Coefficient:
+        """The t test of the mean of independent values."""
 
     @_abc_1.abstractmethod
     def Predict(

@@ -26,7 +26,7 @@ from gardenpath.v1 import options_pb2 as gardenpath_dot_v1_dot_options__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gardenpath/v1/store.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\x1a\x1bgoogle/protobuf/empty.proto\"\x15\n\x05\x43hunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1c\n\x04\x42lob\x12\x14\n\x06\x64igest\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\"\x1d\n\x0bListRequest\x12\x0e\n\x06prefix\x18\x01 \x01(\t\"8\n\x04Name\x12\x12\n\x04name\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t2\x9c\x02\n\x05Store\x12\x35\n\x06Upload\x12\x14.gardenpath.v1.Chunk\x1a\x13.gardenpath.v1.Blob(\x01\x12\x37\n\x08\x44ownload\x12\x13.gardenpath.v1.Blob\x1a\x14.gardenpath.v1.Chunk0\x01\x12\x33\n\x04\x46ind\x12\x13.gardenpath.v1.Blob\x1a\x16.google.protobuf.Empty\x12\x39\n\x04List\x12\x1a.gardenpath.v1.ListRequest\x1a\x13.gardenpath.v1.Name0\x01\x12\x33\n\x07Resolve\x12\x13.gardenpath.v1.Name\x1a\x13.gardenpath.v1.Nameb\x08\x65\x64itionsp\xe8\x07')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gardenpath/v1/store.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\x1a\x1bgoogle/protobuf/empty.proto\"\x15\n\x05\x43hunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1c\n\x04\x42lob\x12\x14\n\x06\x64igest\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\"\x1d\n\x0bListRequest\x12\x0e\n\x06prefix\x18\x01 \x01(\t\"8\n\x04Name\x12\x12\n\x04name\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t2\xd2\x02\n\x05Store\x12\x35\n\x06Upload\x12\x14.gardenpath.v1.Chunk\x1a\x13.gardenpath.v1.Blob(\x01\x12\x37\n\x08\x44ownload\x12\x13.gardenpath.v1.Blob\x1a\x14.gardenpath.v1.Chunk0\x01\x12\x33\n\x04\x46ind\x12\x13.gardenpath.v1.Blob\x1a\x16.google.protobuf.Empty\x12\x39\n\x04List\x12\x1a.gardenpath.v1.ListRequest\x1a\x13.gardenpath.v1.Name0\x01\x12\x33\n\x07Resolve\x12\x13.gardenpath.v1.Name\x1a\x13.gardenpath.v1.Name\x12\x34\n\x06Remove\x12\x13.gardenpath.v1.Name\x1a\x13.gardenpath.v1.Name0\x01\x62\x08\x65\x64itionsp\xe8\x07')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,5 +46,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NAME']._serialized_start=186
   _globals['_NAME']._serialized_end=242
   _globals['_STORE']._serialized_start=245
-  _globals['_STORE']._serialized_end=529
+  _globals['_STORE']._serialized_end=583
 # @@protoc_insertion_point(module_scope)

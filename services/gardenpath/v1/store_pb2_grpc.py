@@ -62,6 +62,11 @@ class StoreStub(object):
                 request_serializer=gardenpath_dot_v1_dot_store__pb2.Name.SerializeToString,
                 response_deserializer=gardenpath_dot_v1_dot_store__pb2.Name.FromString,
                 _registered_method=True)
+        self.Remove = channel.unary_stream(
+                '/gardenpath.v1.Store/Remove',
+                request_serializer=gardenpath_dot_v1_dot_store__pb2.Name.SerializeToString,
+                response_deserializer=gardenpath_dot_v1_dot_store__pb2.Name.FromString,
+                _registered_method=True)
 
 
 class StoreServicer(object):
@@ -70,7 +75,8 @@ class StoreServicer(object):
     """
 
     def Upload(self, request_iterator, context):
-        """Missing associated documentation comment in .proto file."""
+        """Takes 64 GiB at the most.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -102,6 +108,13 @@ class StoreServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Remove(self, request, context):
+        """Removes one of the caller's names and all below it, and streams them. What they point at stays.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_StoreServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -127,6 +140,11 @@ def add_StoreServicer_to_server(servicer, server):
             ),
             'Resolve': grpc.unary_unary_rpc_method_handler(
                     servicer.Resolve,
+                    request_deserializer=gardenpath_dot_v1_dot_store__pb2.Name.FromString,
+                    response_serializer=gardenpath_dot_v1_dot_store__pb2.Name.SerializeToString,
+            ),
+            'Remove': grpc.unary_stream_rpc_method_handler(
+                    servicer.Remove,
                     request_deserializer=gardenpath_dot_v1_dot_store__pb2.Name.FromString,
                     response_serializer=gardenpath_dot_v1_dot_store__pb2.Name.SerializeToString,
             ),
@@ -266,6 +284,33 @@ class Store(object):
             request,
             target,
             '/gardenpath.v1.Store/Resolve',
+            gardenpath_dot_v1_dot_store__pb2.Name.SerializeToString,
+            gardenpath_dot_v1_dot_store__pb2.Name.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Remove(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/gardenpath.v1.Store/Remove',
             gardenpath_dot_v1_dot_store__pb2.Name.SerializeToString,
             gardenpath_dot_v1_dot_store__pb2.Name.FromString,
             options,

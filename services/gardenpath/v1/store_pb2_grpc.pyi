@@ -20,6 +20,7 @@ class StoreStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Upload: _grpc.StreamUnaryMultiCallable[_store_pb2.Chunk, _store_pb2.Blob]
+    """Takes 64 GiB at the most."""
     Download: _grpc.UnaryStreamMultiCallable[_store_pb2.Blob, _store_pb2.Chunk]
     Find: _grpc.UnaryUnaryMultiCallable[_store_pb2.Blob, _empty_pb2.Empty]
     """Answers NOT_FOUND if the blob has yet to be uploaded."""
@@ -27,6 +28,8 @@ class StoreStub:
     """The caller's names that start with a prefix."""
     Resolve: _grpc.UnaryUnaryMultiCallable[_store_pb2.Name, _store_pb2.Name]
     """The blob that one of the caller's names stands for."""
+    Remove: _grpc.UnaryStreamMultiCallable[_store_pb2.Name, _store_pb2.Name]
+    """Removes one of the caller's names and all below it, and streams them. What they point at stays."""
 
 class StoreServicer(metaclass=_abc_1.ABCMeta):
     """Files in and out of the store, so that users need no S3 keys. Every server offers it.
@@ -38,7 +41,8 @@ class StoreServicer(metaclass=_abc_1.ABCMeta):
         self,
         request_iterator: _abc.Iterator[_store_pb2.Chunk],
         context: _grpc.ServicerContext,
-    ) -> _store_pb2.Blob: ...
+    ) -> _store_pb2.Blob:
+        """Takes 64 GiB at the most."""
 
     @_abc_1.abstractmethod
     def Download(
@@ -70,5 +74,13 @@ class StoreServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _store_pb2.Name:
         """The blob that one of the caller's names stands for."""
+
+    @_abc_1.abstractmethod
+    def Remove(
+        self,
+        request: _store_pb2.Name,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_store_pb2.Name]:
+        """Removes one of the caller's names and all below it, and streams them. What they point at stays."""
 
 def add_StoreServicer_to_server(servicer: StoreServicer, server: _grpc.Server) -> None: ...

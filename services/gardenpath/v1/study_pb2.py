@@ -23,11 +23,13 @@ _sym_db = _symbol_database.Default()
 
 
 from gardenpath.v1 import options_pb2 as gardenpath_dot_v1_dot_options__pb2
+from gardenpath.v1 import priming_pb2 as gardenpath_dot_v1_dot_priming__pb2
+from gardenpath.v1 import scorer_pb2 as gardenpath_dot_v1_dot_scorer__pb2
 from gardenpath.v1 import stats_pb2 as gardenpath_dot_v1_dot_stats__pb2
 from gardenpath.v1 import trainer_pb2 as gardenpath_dot_v1_dot_trainer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gardenpath/v1/study.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\x1a\x19gardenpath/v1/stats.proto\x1a\x1bgardenpath/v1/trainer.proto\"\xa4\x02\n\x05Study\x12\x12\n\x04name\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\r\n\x05title\x18\x02 \x01(\t\x12\x11\n\tsimulated\x18\x03 \x01(\x08\x12%\n\x06\x63orpus\x18\x04 \x01(\x0b\x32\x15.gardenpath.v1.Corpus\x12(\n\x08networks\x18\x05 \x03(\x0b\x32\x16.gardenpath.v1.Network\x12)\n\x08training\x18\x06 \x01(\x0b\x32\x17.gardenpath.v1.Training\x12\x0e\n\x06models\x18\x07 \x03(\t\x12/\n\tsurprisal\x18\x08 \x03(\x0b\x32\x1c.gardenpath.v1.SurprisalFile\x12(\n\x08measures\x18\t \x03(\x0b\x32\x16.gardenpath.v1.Measure\"\xcb\x01\n\rSurprisalFile\x12\x12\n\x04\x66ile\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x14\n\x06models\x18\x02 \x03(\tB\x04\x88\xb2\x19\x01\x12\x35\n\x04unit\x18\x03 \x01(\x0e\x32!.gardenpath.v1.SurprisalFile.UnitB\x04\x88\xb2\x19\x01\x12\'\n\x07\x63olumns\x18\x04 \x01(\x0b\x32\x16.gardenpath.v1.Columns\"0\n\x04Unit\x12\x14\n\x10UNIT_UNSPECIFIED\x10\x00\x12\x08\n\x04NATS\x10\x01\x12\x08\n\x04\x42ITS\x10\x02\"q\n\x07\x43olumns\x12\x1d\n\x08sentence\x18\x01 \x01(\t:\x0bsentence_id\x12\x19\n\x08position\x18\x02 \x01(\t:\x07word_id\x12\x12\n\x04word\x18\x03 \x01(\t:\x04word\x12\x18\n\x07subject\x18\x04 \x01(\t:\x07subject\"\xab\x04\n\x07Measure\x12\x12\n\x04name\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x12\n\x04\x66ile\x18\x02 \x01(\tB\x04\x88\xb2\x19\x01\x12\'\n\x07\x63olumns\x18\x03 \x01(\x0b\x32\x16.gardenpath.v1.Columns\x12\x0f\n\x07stimuli\x18\x04 \x01(\t\x12<\n\x0b\x63orrections\x18\x05 \x03(\x0b\x32\'.gardenpath.v1.Measure.CorrectionsEntry\x12\x15\n\x07\x66ormula\x18\x06 \x01(\tB\x04\x88\xb2\x19\x01\x12\x39\n\tdirection\x18\x07 \x01(\x0e\x32 .gardenpath.v1.Measure.DirectionB\x04\x88\xb2\x19\x01\x12)\n\x07\x65xclude\x18\x08 \x03(\x0b\x32\x18.gardenpath.v1.Exclusion\x12\x19\n\x0bstandardize\x18\t \x01(\x08:\x04true\x12%\n\x06\x65ngine\x18\n \x01(\x0e\x32\x15.gardenpath.v1.Engine\x12\x14\n\x08language\x18\x0b \x01(\t:\x02\x65n\x12\x1e\n\x05\x66olds\x18\x0c \x01(\r:\x02\x31\x30\x42\x0b\x99\xb2\x19\x00\x00\x00\x00\x00\x00Y@\x12\x13\n\x05shape\x18\r \x01(\x08:\x04true\x1a\x32\n\x10\x43orrectionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"B\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x0c\n\x08POSITIVE\x10\x01\x12\x0c\n\x08NEGATIVE\x10\x02\"\xe3\x01\n\tExclusion\x12-\n\x05words\x18\x01 \x01(\x0e\x32\x1e.gardenpath.v1.Exclusion.Words\x12\x0e\n\x06\x63olumn\x18\x02 \x01(\t\x12\r\n\x05\x62\x65low\x18\x03 \x01(\x01\x12\r\n\x05\x61\x62ove\x18\x04 \x01(\x01\x12\x0e\n\x06values\x18\x05 \x03(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\"[\n\x05Words\x12\x15\n\x11WORDS_UNSPECIFIED\x10\x00\x12\t\n\x05\x46IRST\x10\x01\x12\x08\n\x04LAST\x10\x02\x12\t\n\x05\x43OMMA\x10\x03\x12\n\n\x06\x43LITIC\x10\x04\x12\x0f\n\x0bPUNCTUATION\x10\x05\x62\x08\x65\x64itionsp\xe8\x07')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gardenpath/v1/study.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\x1a\x1bgardenpath/v1/priming.proto\x1a\x1agardenpath/v1/scorer.proto\x1a\x19gardenpath/v1/stats.proto\x1a\x1bgardenpath/v1/trainer.proto\"\xa8\x03\n\x05Study\x12\x12\n\x04name\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\r\n\x05title\x18\x02 \x01(\t\x12\x11\n\tsimulated\x18\x03 \x01(\x08\x12%\n\x06\x63orpus\x18\x04 \x01(\x0b\x32\x15.gardenpath.v1.Corpus\x12(\n\x08networks\x18\x05 \x03(\x0b\x32\x16.gardenpath.v1.Network\x12)\n\x08training\x18\x06 \x01(\x0b\x32\x17.gardenpath.v1.Training\x12\x0e\n\x06models\x18\x07 \x03(\t\x12/\n\tsurprisal\x18\x08 \x03(\x0b\x32\x1c.gardenpath.v1.SurprisalFile\x12(\n\x08measures\x18\t \x03(\x0b\x32\x16.gardenpath.v1.Measure\x12*\n\tcontrasts\x18\n \x03(\x0b\x32\x17.gardenpath.v1.Contrast\x12-\n\x07priming\x18\x0b \x01(\x0b\x32\x1c.gardenpath.v1.PrimingDesign\x12\'\n\x07scoring\x18\x0c \x01(\x0b\x32\x16.gardenpath.v1.Scoring\"S\n\x08\x43ontrast\x12\x13\n\x05items\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x17\n\tambiguous\x18\x02 \x01(\tB\x04\x88\xb2\x19\x01\x12\x19\n\x0bunambiguous\x18\x03 \x01(\tB\x04\x88\xb2\x19\x01\"\xca\x01\n\rPrimingDesign\x12/\n\x08\x63ontrast\x18\x01 \x01(\x0b\x32\x17.gardenpath.v1.ContrastB\x04\x88\xb2\x19\x01\x12!\n\x04step\x18\x02 \x01(\x0b\x32\x13.gardenpath.v1.Step\x12\x1a\n\x05rates\x18\x03 \x03(\x01\x42\x0b\x91\xb2\x19\x95\xd6&\xe8\x0b.\x11>\x12\x17\n\tscrambled\x18\x04 \x01(\x08:\x04true\x12\x18\n\ncumulative\x18\x05 \x01(\x08:\x04true\x12\x16\n\x0e\x66unction_words\x18\x06 \x03(\t\"\xcb\x01\n\rSurprisalFile\x12\x12\n\x04\x66ile\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x14\n\x06models\x18\x02 \x03(\tB\x04\x88\xb2\x19\x01\x12\x35\n\x04unit\x18\x03 \x01(\x0e\x32!.gardenpath.v1.SurprisalFile.UnitB\x04\x88\xb2\x19\x01\x12\'\n\x07\x63olumns\x18\x04 \x01(\x0b\x32\x16.gardenpath.v1.Columns\"0\n\x04Unit\x12\x14\n\x10UNIT_UNSPECIFIED\x10\x00\x12\x08\n\x04NATS\x10\x01\x12\x08\n\x04\x42ITS\x10\x02\"q\n\x07\x43olumns\x12\x1d\n\x08sentence\x18\x01 \x01(\t:\x0bsentence_id\x12\x19\n\x08position\x18\x02 \x01(\t:\x07word_id\x12\x12\n\x04word\x18\x03 \x01(\t:\x04word\x12\x18\n\x07subject\x18\x04 \x01(\t:\x07subject\"\xab\x04\n\x07Measure\x12\x12\n\x04name\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x12\n\x04\x66ile\x18\x02 \x01(\tB\x04\x88\xb2\x19\x01\x12\'\n\x07\x63olumns\x18\x03 \x01(\x0b\x32\x16.gardenpath.v1.Columns\x12\x0f\n\x07stimuli\x18\x04 \x01(\t\x12<\n\x0b\x63orrections\x18\x05 \x03(\x0b\x32\'.gardenpath.v1.Measure.CorrectionsEntry\x12\x15\n\x07\x66ormula\x18\x06 \x01(\tB\x04\x88\xb2\x19\x01\x12\x39\n\tdirection\x18\x07 \x01(\x0e\x32 .gardenpath.v1.Measure.DirectionB\x04\x88\xb2\x19\x01\x12)\n\x07\x65xclude\x18\x08 \x03(\x0b\x32\x18.gardenpath.v1.Exclusion\x12\x19\n\x0bstandardize\x18\t \x01(\x08:\x04true\x12%\n\x06\x65ngine\x18\n \x01(\x0e\x32\x15.gardenpath.v1.Engine\x12\x14\n\x08language\x18\x0b \x01(\t:\x02\x65n\x12\x1e\n\x05\x66olds\x18\x0c \x01(\r:\x02\x31\x30\x42\x0b\x99\xb2\x19\x00\x00\x00\x00\x00\x00Y@\x12\x13\n\x05shape\x18\r \x01(\x08:\x04true\x1a\x32\n\x10\x43orrectionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"B\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x0c\n\x08POSITIVE\x10\x01\x12\x0c\n\x08NEGATIVE\x10\x02\"\xe3\x01\n\tExclusion\x12-\n\x05words\x18\x01 \x01(\x0e\x32\x1e.gardenpath.v1.Exclusion.Words\x12\x0e\n\x06\x63olumn\x18\x02 \x01(\t\x12\r\n\x05\x62\x65low\x18\x03 \x01(\x01\x12\r\n\x05\x61\x62ove\x18\x04 \x01(\x01\x12\x0e\n\x06values\x18\x05 \x03(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\"[\n\x05Words\x12\x15\n\x11WORDS_UNSPECIFIED\x10\x00\x12\t\n\x05\x46IRST\x10\x01\x12\x08\n\x04LAST\x10\x02\x12\t\n\x05\x43OMMA\x10\x03\x12\n\n\x06\x43LITIC\x10\x04\x12\x0f\n\x0bPUNCTUATION\x10\x05\x62\x08\x65\x64itionsp\xe8\x07')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,6 +38,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_STUDY'].fields_by_name['name']._loaded_options = None
   _globals['_STUDY'].fields_by_name['name']._serialized_options = b'\210\262\031\001'
+  _globals['_CONTRAST'].fields_by_name['items']._loaded_options = None
+  _globals['_CONTRAST'].fields_by_name['items']._serialized_options = b'\210\262\031\001'
+  _globals['_CONTRAST'].fields_by_name['ambiguous']._loaded_options = None
+  _globals['_CONTRAST'].fields_by_name['ambiguous']._serialized_options = b'\210\262\031\001'
+  _globals['_CONTRAST'].fields_by_name['unambiguous']._loaded_options = None
+  _globals['_CONTRAST'].fields_by_name['unambiguous']._serialized_options = b'\210\262\031\001'
+  _globals['_PRIMINGDESIGN'].fields_by_name['contrast']._loaded_options = None
+  _globals['_PRIMINGDESIGN'].fields_by_name['contrast']._serialized_options = b'\210\262\031\001'
+  _globals['_PRIMINGDESIGN'].fields_by_name['rates']._loaded_options = None
+  _globals['_PRIMINGDESIGN'].fields_by_name['rates']._serialized_options = b'\221\262\031\225\326&\350\013.\021>'
   _globals['_SURPRISALFILE'].fields_by_name['file']._loaded_options = None
   _globals['_SURPRISALFILE'].fields_by_name['file']._serialized_options = b'\210\262\031\001'
   _globals['_SURPRISALFILE'].fields_by_name['models']._loaded_options = None
@@ -54,22 +66,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MEASURE'].fields_by_name['direction']._serialized_options = b'\210\262\031\001'
   _globals['_MEASURE'].fields_by_name['folds']._loaded_options = None
   _globals['_MEASURE'].fields_by_name['folds']._serialized_options = b'\231\262\031\000\000\000\000\000\000Y@'
-  _globals['_STUDY']._serialized_start=130
-  _globals['_STUDY']._serialized_end=422
-  _globals['_SURPRISALFILE']._serialized_start=425
-  _globals['_SURPRISALFILE']._serialized_end=628
-  _globals['_SURPRISALFILE_UNIT']._serialized_start=580
-  _globals['_SURPRISALFILE_UNIT']._serialized_end=628
-  _globals['_COLUMNS']._serialized_start=630
-  _globals['_COLUMNS']._serialized_end=743
-  _globals['_MEASURE']._serialized_start=746
-  _globals['_MEASURE']._serialized_end=1301
-  _globals['_MEASURE_CORRECTIONSENTRY']._serialized_start=1183
-  _globals['_MEASURE_CORRECTIONSENTRY']._serialized_end=1233
-  _globals['_MEASURE_DIRECTION']._serialized_start=1235
-  _globals['_MEASURE_DIRECTION']._serialized_end=1301
-  _globals['_EXCLUSION']._serialized_start=1304
-  _globals['_EXCLUSION']._serialized_end=1531
-  _globals['_EXCLUSION_WORDS']._serialized_start=1440
-  _globals['_EXCLUSION_WORDS']._serialized_end=1531
+  _globals['_STUDY']._serialized_start=187
+  _globals['_STUDY']._serialized_end=611
+  _globals['_CONTRAST']._serialized_start=613
+  _globals['_CONTRAST']._serialized_end=696
+  _globals['_PRIMINGDESIGN']._serialized_start=699
+  _globals['_PRIMINGDESIGN']._serialized_end=901
+  _globals['_SURPRISALFILE']._serialized_start=904
+  _globals['_SURPRISALFILE']._serialized_end=1107
+  _globals['_SURPRISALFILE_UNIT']._serialized_start=1059
+  _globals['_SURPRISALFILE_UNIT']._serialized_end=1107
+  _globals['_COLUMNS']._serialized_start=1109
+  _globals['_COLUMNS']._serialized_end=1222
+  _globals['_MEASURE']._serialized_start=1225
+  _globals['_MEASURE']._serialized_end=1780
+  _globals['_MEASURE_CORRECTIONSENTRY']._serialized_start=1662
+  _globals['_MEASURE_CORRECTIONSENTRY']._serialized_end=1712
+  _globals['_MEASURE_DIRECTION']._serialized_start=1714
+  _globals['_MEASURE_DIRECTION']._serialized_end=1780
+  _globals['_EXCLUSION']._serialized_start=1783
+  _globals['_EXCLUSION']._serialized_end=2010
+  _globals['_EXCLUSION_WORDS']._serialized_start=1919
+  _globals['_EXCLUSION_WORDS']._serialized_end=2010
 # @@protoc_insertion_point(module_scope)

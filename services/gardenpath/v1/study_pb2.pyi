@@ -4,6 +4,8 @@ isort:skip_file
 The schema of a study file, which is the YAML form of Study."""
 
 from collections import abc as _abc
+from gardenpath.v1 import priming_pb2 as _priming_pb2
+from gardenpath.v1 import scorer_pb2 as _scorer_pb2
 from gardenpath.v1 import stats_pb2 as _stats_pb2
 from gardenpath.v1 import trainer_pb2 as _trainer_pb2
 from google.protobuf import descriptor as _descriptor
@@ -36,6 +38,9 @@ class Study(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     SURPRISAL_FIELD_NUMBER: _builtins.int
     MEASURES_FIELD_NUMBER: _builtins.int
+    CONTRASTS_FIELD_NUMBER: _builtins.int
+    PRIMING_FIELD_NUMBER: _builtins.int
+    SCORING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The first part of the names of its checkpoints and tables."""
     title: _builtins.str
@@ -56,7 +61,7 @@ class Study(_message.Message):
 
     @_builtins.property
     def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Existing models, to test beside the networks or in place of them."""
+        """Checkpoints, Hugging Face models or model folders, to test beside the networks or in place of them."""
 
     @_builtins.property
     def surprisal(self) -> _containers.RepeatedCompositeFieldContainer[Global___SurprisalFile]:
@@ -65,6 +70,18 @@ class Study(_message.Message):
     @_builtins.property
     def measures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measure]:
         """The human data."""
+
+    @_builtins.property
+    def contrasts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Contrast]:
+        """Conditions to compare by surprisal alone, without human data."""
+
+    @_builtins.property
+    def priming(self) -> Global___PrimingDesign:
+        """A simulation of structural priming."""
+
+    @_builtins.property
+    def scoring(self) -> _scorer_pb2.Scoring:
+        """How words are scored."""
 
     def __init__(
         self,
@@ -78,14 +95,97 @@ class Study(_message.Message):
         models: _abc.Iterable[_builtins.str] | None = ...,
         surprisal: _abc.Iterable[Global___SurprisalFile] | None = ...,
         measures: _abc.Iterable[Global___Measure] | None = ...,
+        contrasts: _abc.Iterable[Global___Contrast] | None = ...,
+        priming: Global___PrimingDesign | None = ...,
+        scoring: _scorer_pb2.Scoring | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "measures", b"measures", "models", b"models", "name", b"name", "networks", b"networks", "simulated", b"simulated", "surprisal", b"surprisal", "title", b"title", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["contrasts", b"contrasts", "corpus", b"corpus", "measures", b"measures", "models", b"models", "name", b"name", "networks", b"networks", "priming", b"priming", "scoring", b"scoring", "simulated", b"simulated", "surprisal", b"surprisal", "title", b"title", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "measures", b"measures", "models", b"models", "name", b"name", "networks", b"networks", "simulated", b"simulated", "surprisal", b"surprisal", "title", b"title", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrasts", b"contrasts", "corpus", b"corpus", "measures", b"measures", "models", b"models", "name", b"name", "networks", b"networks", "priming", b"priming", "scoring", b"scoring", "simulated", b"simulated", "surprisal", b"surprisal", "title", b"title", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Study: _TypeAlias = Study  # noqa: Y015
+
+@_typing.final
+class Contrast(_message.Message):
+    """The critical word's surprisal in one condition minus that in another: for a garden path, ambiguous minus unambiguous."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    AMBIGUOUS_FIELD_NUMBER: _builtins.int
+    UNAMBIGUOUS_FIELD_NUMBER: _builtins.int
+    items: _builtins.str
+    """A table with the columns `item`, `condition`, `sentence`, `critical` and optionally `language`, or a named data set."""
+    ambiguous: _builtins.str
+    """The condition that is expected to be harder."""
+    unambiguous: _builtins.str
+    """The condition that is subtracted from it."""
+    def __init__(
+        self,
+        *,
+        items: _builtins.str | None = ...,
+        ambiguous: _builtins.str | None = ...,
+        unambiguous: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "items", b"items", "unambiguous", b"unambiguous"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "items", b"items", "unambiguous", b"unambiguous"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Contrast: _TypeAlias = Contrast  # noqa: Y015
+
+@_typing.final
+class PrimingDesign(_message.Message):
+    """Each sentence primes those of all other items, in each final checkpoint and existing model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTRAST_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
+    RATES_FIELD_NUMBER: _builtins.int
+    SCRAMBLED_FIELD_NUMBER: _builtins.int
+    CUMULATIVE_FIELD_NUMBER: _builtins.int
+    FUNCTION_WORDS_FIELD_NUMBER: _builtins.int
+    scrambled: _builtins.bool
+    """Repeat it with the words of each prime shuffled."""
+    cumulative: _builtins.bool
+    """Also adapt to half of the items without a reset, and test on the other half."""
+    @_builtins.property
+    def contrast(self) -> Global___Contrast:
+        """The items, and the effect that priming is to change."""
+
+    @_builtins.property
+    def step(self) -> _priming_pb2.Step:
+        """What a prime does to the weights."""
+
+    @_builtins.property
+    def rates(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Repeat the simulation at each of these rates, with both the mean and the summed loss."""
+
+    @_builtins.property
+    def function_words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Words that do not count as shared by prime and target. If left out: those in over a quarter of a language's items."""
+
+    def __init__(
+        self,
+        *,
+        contrast: Global___Contrast | None = ...,
+        step: _priming_pb2.Step | None = ...,
+        rates: _abc.Iterable[_builtins.float] | None = ...,
+        scrambled: _builtins.bool | None = ...,
+        cumulative: _builtins.bool | None = ...,
+        function_words: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["contrast", b"contrast", "cumulative", b"cumulative", "function_words", b"function_words", "rates", b"rates", "scrambled", b"scrambled", "step", b"step"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrast", b"contrast", "cumulative", b"cumulative", "function_words", b"function_words", "rates", b"rates", "scrambled", b"scrambled", "step", b"step"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PrimingDesign: _TypeAlias = PrimingDesign  # noqa: Y015
 
 @_typing.final
 class SurprisalFile(_message.Message):

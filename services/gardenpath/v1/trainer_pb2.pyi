@@ -43,7 +43,7 @@ class Corpus(_message.Message):
     """Give all languages equal weight in the vocabulary, and equal numbers of sentences."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
-        """Text files with one sentence a line."""
+        """The text files."""
 
     def __init__(
         self,
@@ -69,25 +69,44 @@ class Source(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    class _Layout:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _LayoutEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Source._Layout.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        AUTO: Source._Layout.ValueType  # 0
+        SENTENCES: Source._Layout.ValueType  # 1
+        RUNNING: Source._Layout.ValueType  # 2
+
+    class Layout(_Layout, metaclass=_LayoutEnumTypeWrapper): ...
+    AUTO: Source.Layout.ValueType  # 0
+    SENTENCES: Source.Layout.ValueType  # 1
+    RUNNING: Source.Layout.ValueType  # 2
+
     FILE_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
+    LAYOUT_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """A plain, gz or xz text file, or a named data set."""
     language: _builtins.str
     """A label such as `en`, for balancing and for perplexity by language."""
     digest: _builtins.str
     """The uploaded file."""
+    layout: Global___Source.Layout.ValueType
+    """One sentence a line, or running text that is to be split. `auto` splits if many lines hold several sentences."""
     def __init__(
         self,
         *,
         file: _builtins.str | None = ...,
         language: _builtins.str | None = ...,
         digest: _builtins.str | None = ...,
+        layout: Global___Source.Layout.ValueType | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "file", b"file", "language", b"language"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "file", b"file", "language", b"language", "layout", b"layout"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "file", b"file", "language", b"language"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "file", b"file", "language", b"language", "layout", b"layout"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -374,12 +393,15 @@ class PreparedCorpus(_message.Message):
     TYPES_FIELD_NUMBER: _builtins.int
     STIMULUS_COUNTS_FIELD_NUMBER: _builtins.int
     SENTENCES_BY_LANGUAGE_FIELD_NUMBER: _builtins.int
+    SOURCES_SPLIT_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     sentences_read: _builtins.int
     sentences: _builtins.int
     """What is left to train on. Boundary tokens count as types but not as tokens."""
     tokens: _builtins.int
     types: _builtins.int
+    sources_split: _builtins.int
+    """How many of the sources were running text."""
     @_builtins.property
     def dropped(self) -> _containers.RepeatedCompositeFieldContainer[Global___PreparedCorpus.Dropped]:
         """In the order in which the rules apply."""
@@ -401,10 +423,11 @@ class PreparedCorpus(_message.Message):
         types: _builtins.int | None = ...,
         stimulus_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         sentences_by_language: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        sources_split: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "key", b"key", "sentences", b"sentences", "sentences_by_language", b"sentences_by_language", "sentences_read", b"sentences_read", "stimulus_counts", b"stimulus_counts", "tokens", b"tokens", "types", b"types"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "key", b"key", "sentences", b"sentences", "sentences_by_language", b"sentences_by_language", "sentences_read", b"sentences_read", "sources_split", b"sources_split", "stimulus_counts", b"stimulus_counts", "tokens", b"tokens", "types", b"types"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "key", b"key", "sentences", b"sentences", "sentences_by_language", b"sentences_by_language", "sentences_read", b"sentences_read", "stimulus_counts", b"stimulus_counts", "tokens", b"tokens", "types", b"types"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "key", b"key", "sentences", b"sentences", "sentences_by_language", b"sentences_by_language", "sentences_read", b"sentences_read", "sources_split", b"sources_split", "stimulus_counts", b"stimulus_counts", "tokens", b"tokens", "types", b"types"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -441,6 +464,49 @@ class Sweep(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Sweep: _TypeAlias = Sweep  # noqa: Y015
+
+@_typing.final
+class Trial(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECONDS_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.float
+    """Absent where training runs on other machines than the trainer's."""
+    def __init__(
+        self,
+        *,
+        seconds: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["seconds", b"seconds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trial: _TypeAlias = Trial  # noqa: Y015
+
+@_typing.final
+class DetachedStudy(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    STUDY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    study: _builtins.str
+    """The digest of a study file in which each file is given as DIGEST/NAME, with the digest of its upload."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        study: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "study", b"study"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "study", b"study"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DetachedStudy: _TypeAlias = DetachedStudy  # noqa: Y015
 
 @_typing.final
 class SweepId(_message.Message):
@@ -508,6 +574,7 @@ class SweepStatus(_message.Message):
     SENTENCES_DONE_FIELD_NUMBER: _builtins.int
     SENTENCES_FIELD_NUMBER: _builtins.int
     CHECKPOINTS_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     state: Global___SweepStatus.State.ValueType
@@ -516,6 +583,8 @@ class SweepStatus(_message.Message):
     sentences_done: _builtins.int
     """Summed over networks and seeds."""
     sentences: _builtins.int
+    kind: _builtins.str
+    """"sweep" or "study"."""
     @_builtins.property
     def checkpoints(self) -> _containers.RepeatedCompositeFieldContainer[Global___Checkpoint]: ...
     def __init__(
@@ -528,10 +597,11 @@ class SweepStatus(_message.Message):
         sentences_done: _builtins.int | None = ...,
         sentences: _builtins.int | None = ...,
         checkpoints: _abc.Iterable[Global___Checkpoint] | None = ...,
+        kind: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "id", b"id", "name", b"name", "reason", b"reason", "sentences", b"sentences", "sentences_done", b"sentences_done", "state", b"state"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "id", b"id", "kind", b"kind", "name", b"name", "reason", b"reason", "sentences", b"sentences", "sentences_done", b"sentences_done", "state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "id", b"id", "name", b"name", "reason", b"reason", "sentences", b"sentences", "sentences_done", b"sentences_done", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "id", b"id", "kind", b"kind", "name", b"name", "reason", b"reason", "sentences", b"sentences", "sentences_done", b"sentences_done", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

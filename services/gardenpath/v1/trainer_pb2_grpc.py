@@ -45,6 +45,11 @@ class TrainerStub(object):
                 request_serializer=gardenpath_dot_v1_dot_trainer__pb2.Sweep.SerializeToString,
                 response_deserializer=gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.FromString,
                 _registered_method=True)
+        self.TrySweep = channel.unary_unary(
+                '/gardenpath.v1.Trainer/TrySweep',
+                request_serializer=gardenpath_dot_v1_dot_trainer__pb2.Sweep.SerializeToString,
+                response_deserializer=gardenpath_dot_v1_dot_trainer__pb2.Trial.FromString,
+                _registered_method=True)
         self.StartSweep = channel.unary_unary(
                 '/gardenpath.v1.Trainer/StartSweep',
                 request_serializer=gardenpath_dot_v1_dot_trainer__pb2.Sweep.SerializeToString,
@@ -65,6 +70,11 @@ class TrainerStub(object):
                 request_serializer=gardenpath_dot_v1_dot_trainer__pb2.ListSweepsRequest.SerializeToString,
                 response_deserializer=gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.FromString,
                 _registered_method=True)
+        self.StartStudy = channel.unary_unary(
+                '/gardenpath.v1.Trainer/StartStudy',
+                request_serializer=gardenpath_dot_v1_dot_trainer__pb2.DetachedStudy.SerializeToString,
+                response_deserializer=gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.FromString,
+                _registered_method=True)
 
 
 class TrainerServicer(object):
@@ -80,6 +90,13 @@ class TrainerServicer(object):
 
     def PlanSweep(self, request, context):
         """What a sweep consists of and how much of it is stored. Trains nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TrySweep(self, request, context):
+        """How long the rest of a sweep would take, from a few steps of each network. Stores nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -107,7 +124,14 @@ class TrainerServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListSweeps(self, request, context):
-        """The caller's sweeps, without their checkpoints.
+        """The caller's sweeps, without their checkpoints, and detached studies.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartStudy(self, request, context):
+        """Runs all steps of a study without a client, and returns at once. It is listed and cancelled as a sweep is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -125,6 +149,11 @@ def add_TrainerServicer_to_server(servicer, server):
                     servicer.PlanSweep,
                     request_deserializer=gardenpath_dot_v1_dot_trainer__pb2.Sweep.FromString,
                     response_serializer=gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.SerializeToString,
+            ),
+            'TrySweep': grpc.unary_unary_rpc_method_handler(
+                    servicer.TrySweep,
+                    request_deserializer=gardenpath_dot_v1_dot_trainer__pb2.Sweep.FromString,
+                    response_serializer=gardenpath_dot_v1_dot_trainer__pb2.Trial.SerializeToString,
             ),
             'StartSweep': grpc.unary_unary_rpc_method_handler(
                     servicer.StartSweep,
@@ -144,6 +173,11 @@ def add_TrainerServicer_to_server(servicer, server):
             'ListSweeps': grpc.unary_stream_rpc_method_handler(
                     servicer.ListSweeps,
                     request_deserializer=gardenpath_dot_v1_dot_trainer__pb2.ListSweepsRequest.FromString,
+                    response_serializer=gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.SerializeToString,
+            ),
+            'StartStudy': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartStudy,
+                    request_deserializer=gardenpath_dot_v1_dot_trainer__pb2.DetachedStudy.FromString,
                     response_serializer=gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.SerializeToString,
             ),
     }
@@ -202,6 +236,33 @@ class Trainer(object):
             '/gardenpath.v1.Trainer/PlanSweep',
             gardenpath_dot_v1_dot_trainer__pb2.Sweep.SerializeToString,
             gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TrySweep(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gardenpath.v1.Trainer/TrySweep',
+            gardenpath_dot_v1_dot_trainer__pb2.Sweep.SerializeToString,
+            gardenpath_dot_v1_dot_trainer__pb2.Trial.FromString,
             options,
             channel_credentials,
             insecure,
@@ -309,6 +370,33 @@ class Trainer(object):
             target,
             '/gardenpath.v1.Trainer/ListSweeps',
             gardenpath_dot_v1_dot_trainer__pb2.ListSweepsRequest.SerializeToString,
+            gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartStudy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gardenpath.v1.Trainer/StartStudy',
+            gardenpath_dot_v1_dot_trainer__pb2.DetachedStudy.SerializeToString,
             gardenpath_dot_v1_dot_trainer__pb2.SweepStatus.FromString,
             options,
             channel_credentials,

@@ -20,6 +20,8 @@ class TrainerStub:
     """Streams its progress; the last message holds the corpus."""
     PlanSweep: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.Sweep, _trainer_pb2.SweepStatus]
     """What a sweep consists of and how much of it is stored. Trains nothing."""
+    TrySweep: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.Sweep, _trainer_pb2.Trial]
+    """How long the rest of a sweep would take, from a few steps of each network. Stores nothing."""
     StartSweep: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.Sweep, _trainer_pb2.SweepStatus]
     """Trains whatever the store lacks, and returns at once. Safe to repeat."""
     WatchSweep: _grpc.UnaryStreamMultiCallable[_trainer_pb2.SweepId, _trainer_pb2.SweepStatus]
@@ -27,7 +29,9 @@ class TrainerStub:
     CancelSweep: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.SweepId, _trainer_pb2.SweepStatus]
     """Stops training. Starting the sweep again carries on from there."""
     ListSweeps: _grpc.UnaryStreamMultiCallable[_trainer_pb2.ListSweepsRequest, _trainer_pb2.SweepStatus]
-    """The caller's sweeps, without their checkpoints."""
+    """The caller's sweeps, without their checkpoints, and detached studies."""
+    StartStudy: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.DetachedStudy, _trainer_pb2.SweepStatus]
+    """Runs all steps of a study without a client, and returns at once. It is listed and cancelled as a sweep is."""
 
 class TrainerServicer(metaclass=_abc_1.ABCMeta):
     """Prepares corpora and trains networks on them."""
@@ -47,6 +51,14 @@ class TrainerServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _trainer_pb2.SweepStatus:
         """What a sweep consists of and how much of it is stored. Trains nothing."""
+
+    @_abc_1.abstractmethod
+    def TrySweep(
+        self,
+        request: _trainer_pb2.Sweep,
+        context: _grpc.ServicerContext,
+    ) -> _trainer_pb2.Trial:
+        """How long the rest of a sweep would take, from a few steps of each network. Stores nothing."""
 
     @_abc_1.abstractmethod
     def StartSweep(
@@ -78,6 +90,14 @@ class TrainerServicer(metaclass=_abc_1.ABCMeta):
         request: _trainer_pb2.ListSweepsRequest,
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_trainer_pb2.SweepStatus]:
-        """The caller's sweeps, without their checkpoints."""
+        """The caller's sweeps, without their checkpoints, and detached studies."""
+
+    @_abc_1.abstractmethod
+    def StartStudy(
+        self,
+        request: _trainer_pb2.DetachedStudy,
+        context: _grpc.ServicerContext,
+    ) -> _trainer_pb2.SweepStatus:
+        """Runs all steps of a study without a client, and returns at once. It is listed and cancelled as a sweep is."""
 
 def add_TrainerServicer_to_server(servicer: TrainerServicer, server: _grpc.Server) -> None: ...

@@ -1,0 +1,1 @@
+"""The scorer for those without gRPC: JSON over HTTP, and a page."""
