@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint proto lock
+REGISTRY ?= localhost
+TAG ?= 0.1.0
+BUILD ?= docker build
+
+.PHONY: setup demo test lint proto lock images test-cluster test-gpu bench-gpu
 
 setup: .venv/installed
 
@@ -35,3 +39,24 @@ proto: .venv-protoc/installed
 lock:
 	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock
+
+images:
+	for image in proxy stats trainer scorer priming; do \
+		$(BUILD) $(ARGS) -f deploy/Dockerfile --target $$image -t $(REGISTRY)/gardenpath-$$image:$(TAG) . || exit; \
+	done
+
+# Makes a namespace of its own in the cluster that KUBECONFIG names, and deletes it afterwards.
+test-cluster: setup
+	REGISTRY=$(REGISTRY) TAG=$(TAG) $(BIN)/pytest tests/cluster/test_*.py -s --kubeconfig "$${KUBECONFIG:?}" $(ARGS)
+
+# These two install nothing, and need only torch, numpy, protobuf and safetensors.
+HAS_GPU = $(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no GPU')"
+
+test-gpu:
+	@$(HAS_GPU)
+	PYTHONPATH=services $(PYTHON) -m unittest -v tests/test_on_the_best_device.py
+
+bench-gpu:
+	@$(HAS_GPU)
+	PYTHONPATH=services $(PYTHON) -m benchmarks.training gru
+	PYTHONPATH=services $(PYTHON) -m benchmarks.priming

@@ -2,17 +2,21 @@ import os
 import secrets
 import shutil
 import subprocess
-import time
-import urllib.request
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import hypothesis
 import pytest
+import urllib3
 from minio import Minio
+from minio.error import MinioException
 from threadpoolctl import threadpool_limits
 
+from gardenpath.errors import GardenpathError
+from gardenpath.inputs.hub import pin
 from gardenpath.store.store import Store
-from tests.support import free_port
+from tests.lm.tiny import tiny_checkpoint
+from tests.support import free_port, wait_until
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 hypothesis.settings.load_profile("seeded")
@@ -22,6 +26,7 @@ DATA = Path(os.environ.get("GARDENPATH_DATA") or Path(__file__).parents[2] / "sh
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail the tests that lack a tool or data.")
+    parser.addoption("--kubeconfig", help="The cluster for tests/cluster.")
 
 
 @pytest.fixture(scope="session")
@@ -66,30 +71,77 @@ def r(require):
 
 
 @pytest.fixture(scope="session")
+def pretrained(require):
+    """Finds a model's folder by its name, downloading it once."""
+
+    def folder(name):
+        with suppress(GardenpathError):
+            return pin(name)[1]
+        return require(False, f"needs {name} from the Hugging Face hub")
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def checkpoint_file(tmp_path_factory):
+    """An untrained GRU that knows the words of `tests.lm.tiny`."""
+    path = tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    path.write_bytes(tiny_checkpoint("GRU").to_bytes())
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def seaweed_server(require, tmp_path_factory):
+    """Another S3 server than MinIO."""
+    require(shutil.which("weed"), "needs `weed` on the PATH: conda install -c conda-forge seaweedfs")
+    folder, user, password = tmp_path_factory.mktemp("seaweed"), secrets.token_hex(8), secrets.token_hex(16)
+    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    ports = {name: free_port() for name in names}
+    options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0", "-volume.max=20"]
+    options += [
+        "-master.volumeSizeLimitMB=100",
+        "-volume.minFreeSpace=0",
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
+    keys = {"AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": password}
+    command = ["weed", "server", "-s3", f"-dir={folder}", *options]
+    with s3_server(command, keys, folder, f"127.0.0.1:{ports['s3.port']}", user, password) as environment:
+        yield environment
+
+
+@contextmanager
+def s3_server(command, settings, folder, address, user, password):
+    environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **settings}
+    with subprocess.Popen(
+        command, env=environment, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            client = Minio(address, user, password, secure=False, http_client=urllib3.PoolManager(retries=False))
+
+            def has_bucket():
+                with suppress(MinioException, urllib3.exceptions.HTTPError):
+                    return client.bucket_exists("tests") or client.make_bucket("tests")
+
+            wait_until(has_bucket)
+            yield {
+                "AWS_ENDPOINT_URL": f"http://{address}",
+                "AWS_ACCESS_KEY_ID": user,
+                "AWS_SECRET_ACCESS_KEY": password,
+            }
+        finally:
+            server.kill()
+
+
+@pytest.fixture(scope="session")
 def minio_server(require, tmp_path_factory):
     """The environment that reaches a MinIO server of this test run's own."""
     require(shutil.which("minio"), "needs `minio` on the PATH: conda install -c conda-forge minio-server")
     folder, address = tmp_path_factory.mktemp("minio"), f"127.0.0.1:{free_port()}"
     user, password = secrets.token_hex(8), secrets.token_hex(16)
     settings = {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": password, "MINIO_BROWSER": "off", "MINIO_UPDATE": "off"}
-    server = subprocess.Popen(
-        ["minio", "server", "--quiet", "--address", address, folder / "data"],
-        env={"PATH": os.environ["PATH"], "HOME": str(folder), **settings},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        for _ in range(300):
-            try:
-                urllib.request.urlopen(f"http://{address}/minio/health/cluster").close()
-                break
-            except OSError:
-                time.sleep(0.1)
-        Minio(address, user, password, secure=False).make_bucket("tests")
-        yield {"AWS_ENDPOINT_URL": f"http://{address}", "AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": password}
-    finally:
-        server.terminate()
-        server.wait()
+    command = ["minio", "server", "--quiet", "--address", address, folder / "data"]
+    with s3_server(command, settings, folder, address, user, password) as environment:
+        yield environment
 
 
 @pytest.fixture

@@ -56,10 +56,11 @@ def command(*arguments, **options):
 
 
 @contextmanager
-def server_process(*names, environment=None):
+def server_process(*names, environment=None, listen="127.0.0.1:0", quiet=False):
     """Yields the address and the process, and expects it to end cleanly when told to."""
-    arguments = [*COMMAND, "serve", *names, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(arguments, env=os.environ | (environment or {}), stdout=subprocess.PIPE, text=True) as server:
+    arguments = [*COMMAND, "serve", *names, "--listen", listen]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL if quiet else None, "text": True}
+    with subprocess.Popen(arguments, env=os.environ | (environment or {}), **output) as server:
         try:
             yield server.stdout.readline().strip(), server
         finally:
@@ -67,8 +68,8 @@ def server_process(*names, environment=None):
     assert server.returncode == 0
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.1):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never came to hold"
-        time.sleep(0.1)
+        time.sleep(pause)

@@ -1,10 +1,13 @@
 """Untrained networks, small enough to check against plain loops."""
 
+import numpy as np
 import torch
 
 from gardenpath.lm.checkpoint import Checkpoint
 from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.tokens import BOUNDARIES, Vocabulary
+from gardenpath.scorer.words import Encoded, score_together
+from gardenpath.v1.scorer_pb2 import Scoring
 from gardenpath.v1.trainer_pb2 import Network
 
 ARCHITECTURES = ["GRU", "LSTM", "SRN", "TRANSFORMER"]
@@ -30,4 +33,16 @@ def tiny_checkpoint(architecture, words=WORDS, **changes):
 def plain_log_probabilities(model, ids):
     """After the start token and each of the ids, by torch's own layers and without padding."""
     inputs = torch.tensor([[0, *ids]], device=model.output.weight.device)
-    return model.output(model.top(model.context(model.embedding(inputs))))[0].log_softmax(-1)
+    return model(inputs)[0].log_softmax(-1)
+
+
+def scores(model, sentences, contexts=(), **scoring):
+    """The columns that the scorer gives, split by sentence."""
+    encoded = Encoded.of(model, sentences, contexts)
+    (columns,) = score_together(model, [encoded], Scoring(**scoring))
+    ends = np.cumsum([len(words) for words in encoded.words], dtype=int)
+    return {name: np.split(values, ends)[:-1] for name, values in columns.items()}
+
+
+def surprisal(model, sentences, contexts=(), **scoring):
+    return scores(model, sentences, contexts, **scoring)["surprisal"]

@@ -1,15 +1,24 @@
+import json
 import os
+import shutil
+import subprocess
+import time
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
 from google.protobuf import descriptor_pool
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from gardenpath.errors import DeniedError, InputError, UnavailableError
+import gardenpath
+from gardenpath.errors import DeniedError, ForbiddenError, InputError, NotFoundError, UnavailableError
 from gardenpath.rpc.client import connect
-from gardenpath.rpc.server import SERVICES, serving
+from gardenpath.rpc.retries import FIRST_CONTACT_SECONDS
+from gardenpath.rpc.server import serving
+from gardenpath.rpc.tokens import read_users
 from gardenpath.v1.stats_pb2 import FitRequest
+from tests.rpc.guards import assert_every_method_refuses, assert_health_is_open
 from tests.support import free_port, server_process
 
 
@@ -19,23 +28,10 @@ def address():
         yield address
 
 
-def test_health_checks_need_no_token(address):
+def test_every_method_needs_a_token_and_health_does_not(address):
     with grpc.insecure_channel(address) as channel:
-        for service in ("", "gardenpath.v1.Scorer"):
-            answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=service))
-            assert answer.status == answer.SERVING
-
-
-@pytest.mark.parametrize("metadata", [[], [("authorization", "Bearer wrong")]])
-def test_every_method_refuses_a_missing_or_wrong_token(address, metadata):
-    services = [
-        descriptor_pool.Default().FindServiceByName(f"gardenpath.v1.{name.title()}") for name in (*SERVICES, "store")
-    ]
-    with grpc.insecure_channel(address) as channel:
-        for method in (f"/{service.full_name}/{method.name}" for service in services for method in service.methods):
-            with pytest.raises(grpc.RpcError) as refusal:
-                list(channel.stream_stream(method)(iter([b""]), metadata=metadata))
-            assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED, method
+        assert_every_method_refuses(channel)
+        assert_health_is_open(channel)
 
 
 def test_reflection_describes_the_services():
@@ -71,7 +67,65 @@ def test_an_unreachable_endpoint_is_named():
 
 
 def test_a_server_takes_neither_a_used_port_nor_an_open_address_without_a_token(store, address):
-    with pytest.raises(UnavailableError, match="port taken"), serving([], address, store, None):
+    with pytest.raises(UnavailableError, match="port taken"), serving([], address, store, []):
         pass
-    with pytest.raises(InputError, match="TOKEN"), serving([], "0.0.0.0:0", store, None):
+    with pytest.raises(InputError, match="TOKEN"), serving([], "0.0.0.0:0", store, []):
         pass
+
+
+def test_named_tokens_keep_users_apart_and_no_log_or_metric_shows_one(store, tmp_path, monkeypatch, capfd):
+    tokens = {name: name * 6 for name in ("ada", "bob", "tool")}
+    (tmp_path / "tokens").write_text("# Users\n\nada {ada}\r\nbob\t{bob}\ntool {tool} score\n".format(**tokens))
+    store.names("ada").point("study/one", "table", "0" * 64)
+    environment = {"GARDENPATH_TOKENS": str(tmp_path / "tokens")}
+    with server_process("stats", "--metrics", "127.0.0.1:0", environment=environment) as (addresses, _):
+        address, metrics = addresses.split()
+        monkeypatch.setenv("GARDENPATH_ENDPOINT", address)
+        for name, names in (("ada", ["study/one"]), ("bob", [])):
+            monkeypatch.setenv("GARDENPATH_TOKEN", tokens[name])
+            assert gardenpath.ls()["name"].tolist() == names
+        with pytest.raises(NotFoundError):
+            gardenpath.rm("study")
+        monkeypatch.setenv("GARDENPATH_TOKEN", tokens["tool"])
+        with pytest.raises(ForbiddenError, match="scoring only"):
+            gardenpath.ls()
+        counted = urllib.request.urlopen(metrics).read().decode()
+    assert 'gardenpath_call_seconds_count{code="OK",method="/gardenpath.v1.Store/List"} 2' in counted
+    log = capfd.readouterr().err
+    calls = [(line["user"], line["code"]) for line in map(json.loads, log.splitlines())]
+    assert calls == [("ada", "OK"), ("bob", "OK"), ("bob", "NOT_FOUND"), ("tool", "PERMISSION_DENIED")]
+    assert not any(token in log + counted for token in tokens.values())
+
+
+@pytest.mark.parametrize("line", ["ada short", f"ada {'x' * 16} scor", f"a {'x' * 16}\nb {'x' * 16} score", "# None"])
+def test_a_doubtful_file_of_tokens_is_refused_without_showing_one(tmp_path, line):
+    (tmp_path / "tokens").write_text(line)
+    with pytest.raises(InputError, match="tokens") as refusal:
+        read_users({"GARDENPATH_TOKENS": str(tmp_path / "tokens")})
+    assert "xxx" not in str(refusal.value)
+
+
+def test_tls_needs_the_servers_certificate_to_be_trusted(require, tmp_path):
+    require(shutil.which("openssl"), "needs openssl")
+    subprocess.run(["deploy/make-secrets", tmp_path / "new"], check=True)
+    files = {"GARDENPATH_TLS_KEY": "proxy.pem", "GARDENPATH_TLS_CERTIFICATE": "ca.pem"}
+    with server_process("stats", environment={key: str(tmp_path / "new" / file) for key, file in files.items()}) as (
+        address,
+        _,
+    ):
+        environment = {"GARDENPATH_ENDPOINT": f"https://{address}"}
+        with connect(environment | {"GARDENPATH_CA": str(tmp_path / "new/ca.pem")}) as services:
+            assert services.download(services.upload(b"x")) == b"x"
+        with pytest.raises(UnavailableError), connect(environment) as services:
+            services.upload(b"x")
+
+
+def test_a_client_waits_out_a_restart(store):
+    address = f"127.0.0.1:{free_port()}"
+    with connect({"GARDENPATH_ENDPOINT": address}) as services, ThreadPoolExecutor(1) as pool:
+        with serving([], address, store, []):
+            digest = services.upload(b"x")
+        waiting = pool.submit(services.download, digest)
+        time.sleep(FIRST_CONTACT_SECONDS + 1)
+        with serving([], address, store, []):
+            assert waiting.result() == b"x"

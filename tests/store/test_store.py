@@ -1,14 +1,16 @@
-"""One suite for both kinds of store."""
+"""One suite for a folder and for two S3 servers."""
 
 import hashlib
 import json
 import random
+import secrets
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import pytest
 
 from gardenpath.errors import DamagedError, GardenpathError, InputError, NotFoundError, UnavailableError
+from gardenpath.store.garbage import garbage
 from gardenpath.store.results import Recipe
 from gardenpath.store.s3 import PART_BYTES
 from gardenpath.store.store import Store
@@ -18,9 +20,12 @@ from tests.support import free_port
 RECIPE = Recipe("table", 1, {"a": 1, "b": 2.5}, {"input": "0" * 64})
 
 
-@pytest.fixture(params=["folder", "s3"])
+@pytest.fixture(params=["folder", "minio", "seaweed"])
 def store(request, store):
-    return store if request.param == "folder" else Store(request.getfixturevalue("s3_environment"))
+    if request.param == "folder":
+        return store
+    server = request.getfixturevalue(f"{request.param}_server")
+    return Store(server | {"GARDENPATH_STORE": f"s3://tests/{secrets.token_hex(4)}/nested"})
 
 
 def blob_key(digest):
@@ -105,6 +110,21 @@ def test_names_stay_text_and_belong_to_their_user(store):
     assert list(store.names("ad")) == []
     with pytest.raises(NotFoundError, match="did you mean 'a/b'"):
         store.names("ada").resolve("a/bb")
+
+
+def test_garbage_is_what_no_name_points_at(store):
+    shared, own, loose = (store.blobs.add(data) for data in (b"shared", b"own", b"loose"))
+    recipes = [Recipe("table", number, {}, {}) for number in (1, 2)]
+    store.results.save(recipes[0], SurprisalTable(), {"table": shared})
+    store.results.save(recipes[1], SurprisalTable(), {"table": shared, "more": own})
+    for user, recipe in zip(("ada", "bob"), recipes, strict=True):
+        store.names(user).point("same", "table", recipe.key)
+    assert garbage(store.objects) == [blob_key(loose)]
+    store.names("bob").remove("same", "table")
+    for key in garbage(store.objects):
+        store.objects.delete(key)
+    assert list(store.objects.keys("blobs/")) == [blob_key(shared)]
+    assert store.named_blob("ada", "same") == ("table", shared)
 
 
 def test_a_listing_goes_past_the_first_page(store):

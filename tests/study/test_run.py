@@ -7,9 +7,11 @@ import pytest
 
 import gardenpath
 from gardenpath.errors import InputError
+from gardenpath.rpc.client import connect
 from gardenpath.rpc.server import SERVICES
 from gardenpath.simulation.inputs import EFFECT
-from tests.support import STUDY, server_process, write_study
+from gardenpath.v1.trainer_pb2 import DetachedStudy, SweepId
+from tests.support import STUDY, free_port, server_process, wait_until, write_study
 
 TABLES = ["fits.csv", "surprisal.csv", "held-out.csv", "data-n400.csv"]
 
@@ -34,6 +36,22 @@ def test_separate_servers_over_minio_give_the_embedded_tables(finished, s3_envir
         assert (tmp_path / table).read_bytes() == (finished / "out" / table).read_bytes()
 
 
+def test_a_detached_study_needs_no_client_and_no_local_file(finished, tmp_path, monkeypatch):
+    address = f"127.0.0.1:{free_port()}"
+    for name, value in {"ENDPOINT": address, "TOKEN": "secret", "STORE": str(tmp_path / "store")}.items():
+        monkeypatch.setenv(f"GARDENPATH_{name}", value)
+    with server_process(listen=address):
+        gardenpath.detach(write_study(tmp_path))
+        (tmp_path / "corpus.txt").unlink()
+        wait_until(lambda: "running" not in gardenpath.status()["state"].tolist(), pause=0.5)
+        assert gardenpath.status().set_index("kind")["state"].to_dict() == {"study": "done", "sweep": "done"}
+        assert not gardenpath.plan(finished / "study.yaml")["remaining"].any()
+        with connect() as services:
+            request = DetachedStudy(name="paths", study=services.upload(STUDY.encode()))
+            *_, status = services.trainer.WatchSweep(SweepId(id=services.trainer.StartStudy(request).id))
+    assert "takes only uploaded files" in status.reason
+
+
 def test_the_joined_data_gives_the_studys_fit_again(finished):
     rows = pd.read_csv(finished / "out/data-n400.csv").query("included")
     fit = pd.read_csv(finished / "out/fits.csv").iloc[-1]
@@ -55,7 +73,9 @@ def test_the_report_is_one_page_and_claims_no_difference_from_two_seeds(finished
 def test_a_dry_run_counts_what_is_cached_and_trains_nothing(finished):
     (finished / "more.yaml").write_text(STUDY.replace("seeds: 2", "seeds: 3"))
     for _ in range(2):
-        assert gardenpath.plan(finished / "more.yaml")[["cached", "remaining"]].to_numpy().tolist() == [[12, 6]] * 3
+        plan = gardenpath.plan(finished / "more.yaml")
+        assert plan[["cached", "remaining"]].to_numpy().tolist() == [[12, 6]] * 3
+    assert plan.attrs["training_seconds"] > 0
 
 
 @pytest.mark.parametrize(
@@ -68,7 +88,7 @@ def test_a_dry_run_counts_what_is_cached_and_trains_nothing(finished):
         ("corpus.txt", "corpos.txt", "line 3: corpus: .*did you mean 'corpus.txt'"),
         ("[100, 300]", "[100, 30000]", "training ends after"),
         ("heads: 2", "heads: 5", "5 heads do not divide"),
-        ("simulated: true", "models: [nobody]", r"line 2: models\[0\]: the store has no checkpoint named 'nobody'"),
+        ("simulated: true", "models: [a/gru/seed-1/5]", r"line 2: models\[0\]: the store has no checkpoint named 'a/"),
     ],
     ids=range(8),
 )

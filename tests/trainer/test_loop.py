@@ -1,15 +1,19 @@
-import copy
 import math
 
 import numpy as np
 import pytest
 import torch
 
+from gardenpath.lm import products
+from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.sentences import Sentences
 from gardenpath.lm.tokens import BOUNDARIES, END, Vocabulary
 from gardenpath.trainer.corpus import EncodedCorpus
+from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.loop import DivergedError, Learner
 from gardenpath.trainer.runs import unfold
+from gardenpath.trainer.steps import UnpaddedSteps
+from gardenpath.trainer.streams import side_by_side
 from gardenpath.v1.trainer_pb2 import Sweep, Training
 from tests.lm.tiny import ARCHITECTURES, plain_log_probabilities, tiny_network
 
@@ -19,10 +23,13 @@ VOCABULARY = Vocabulary([*BOUNDARIES, *map(str, range(300))])
 CORPUS = EncodedCorpus(VOCABULARY, Sentences.of(TEXT), np.arange(1000), {"": np.arange(1000, 1020)})
 
 
-def learner_of(architecture, seed=1, **training):
+STEPS = [UnpaddedSteps, GraphedSteps]
+
+
+def learner_of(architecture, seed=1, steps=None, **training):
     plan = Training(**{"seeds": seed, "batch": 5, "sentences": 90, "checkpoints": [12]} | training)
     run = unfold(Sweep(networks=[tiny_network(architecture)], training=plan), 1000)[-1]
-    return Learner(run, CORPUS, torch.device("cpu"))
+    return Learner(run, CORPUS, torch.device("cpu"), steps)
 
 
 def trained(learner, sentences=90):
@@ -38,21 +45,48 @@ def plain_loss(model, chosen):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("optimizer", ["SGD", "ADAMW"])
-def test_training_is_that_of_a_plain_loop(architecture, optimizer):
+@pytest.mark.parametrize("steps", STEPS)
+def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, steps, monkeypatch):
+    monkeypatch.setattr(products, "_LEAST_WORK", 0)
     rate = 0.05 if optimizer == "SGD" else 0.003
-    learner = learner_of(architecture, optimizer=optimizer, learning_rate=rate)
-    model = copy.deepcopy(learner.model)
+    learner = learner_of(
+        architecture, steps=steps, optimizer=optimizer, learning_rate=rate, sentences=600, batch=3, checkpoints=[10]
+    )
+    model = LanguageModel(tiny_network(architecture), len(VOCABULARY))
+    model.initialize(1)
     plain = torch.optim.SGD(model.parameters(), 0, 0.9) if optimizer == "SGD" else torch.optim.AdamW(model.parameters())
     order, start = CORPUS.order(1), 0
-    for stop in [5, 10, *range(12, 90, 5), 90]:
-        plain.param_groups[0]["lr"] = rate / (1 if start < 30 else 2 if start < 60 else 4)
+    for stop in [3, 6, 9, *range(10, 600, 3), 600]:
+        plain.param_groups[0]["lr"] = rate / (1 if start < 200 else 2 if start < 400 else 4)
         plain.zero_grad()
         loss = plain_loss(model, order[start:stop])
         loss.backward()
         plain.step()
-        assert (learner.step(), learner.seen) == (pytest.approx(loss.item(), abs=1e-4), stop)
+        assert (learner.step().item(), learner.seen) == (pytest.approx(loss.item(), abs=1e-3), stop)
         start = stop
-    assert learner.perplexities()[0] == pytest.approx(math.exp(plain_loss(model, range(1000, 1020)).item()), rel=1e-4)
+    assert learner.perplexities()[0] == pytest.approx(math.exp(plain_loss(model, range(1000, 1020)).item()), rel=1e-3)
+    # Rare words too have caught up on their momentum.
+    torch.testing.assert_close(learner.model.embedding.weight, model.embedding.weight, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("architecture", ["GRU", "TRANSFORMER"])
+@pytest.mark.parametrize("steps", STEPS)
+def test_bfloat16_ends_near_float32_but_is_another_result(architecture, steps):
+    full, reduced = (
+        trained(learner_of(architecture, steps=steps, sentences=1000, precision=precision), 1000).perplexities()[0]
+        for precision in ("FLOAT32", "BFLOAT16")
+    )
+    assert reduced != full == pytest.approx(reduced, rel=0.01)
+
+
+def test_a_seed_is_the_same_whichever_others_run_beside_it():
+    def steps(learner):
+        while learner.seen < 90:
+            yield learner.step()
+
+    learners = [learner_of("GRU", seed, GraphedSteps) for seed in (1, 2, 3)]
+    assert len(list(side_by_side(map(steps, learners), torch.device("cpu"), 2))) == 3 * 19
+    assert learners[1].checkpoint().to_bytes() == trained(learner_of("GRU", 2, GraphedSteps)).checkpoint().to_bytes()
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

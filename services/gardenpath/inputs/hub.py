@@ -14,7 +14,7 @@ _FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
 
 def allowed_source(model: str, environment: Mapping[str, str]) -> str:
     """GARDENPATH_MODELS lists `NAME`, `NAME@REVISION` or `ALIAS=SOURCE`, where a source may be a folder."""
-    sources = {}
+    sources: dict[str, str] = {}
     for entry in environment.get("GARDENPATH_MODELS", "").replace(",", " ").split():
         alias, _, source = entry.rpartition("=")
         sources |= dict.fromkeys([alias] if alias else [source, source.partition("@")[0]], source)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import Any
 
 import numpy as np
 import torch
@@ -116,7 +117,8 @@ def _groups(pieces: list[tuple[Text, int]], budget: int) -> Iterator[list[tuple[
     """Runs of sorted pieces, each with about `budget` distinct prefixes."""
     start, nodes, width = 0, 0, 0
     for index, (piece, _) in enumerate(pieces):
-        shared = len(commonprefix([piece.tokens, pieces[index - 1][0].tokens])) if index > start else 0  # type: ignore[list-item]
+        neighbours: Any = [piece.tokens, pieces[index - 1][0].tokens]
+        shared = len(commonprefix(neighbours)) if index > start else 0
         nodes, width = nodes + piece.stop - min(shared, piece.stop), max(width, piece.stop)
         if index > start and (nodes > budget or width * (index + 1 - start) > _MOST_PADDING * budget):
             yield pieces[start:index]

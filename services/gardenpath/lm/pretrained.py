@@ -47,11 +47,12 @@ class Pretrained:
             if not any(folder.glob("*.safetensors")):
                 raise InputError("it has no safetensors weights; other formats can run code, and are not read")
             tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, split_special_tokens=True, **safely)
-            model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
                 folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True, **safely
             )
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise InputError(f"it cannot be loaded: {str(error).partition(chr(10))[0]}") from error
+        model, report = loaded
         if report["missing_keys"]:
             raise InputError(f"its weights lack {min(report['missing_keys'])}, which would be left random")
         start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
@@ -145,12 +146,12 @@ def _boundaries(tokenizer: Any, types: int) -> Tensor:
 
 
 class _Linear(nn.Module):
-    def __init__(self, weight: nn.Parameter, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         self.weight, self.bias = weight, bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return linear(inputs.flatten(0, -2), self.weight, self.bias).unflatten(0, inputs.shape[:-1])
+        return linear(inputs.flatten(0, -2), self.weight, self.bias).view(*inputs.shape[:-1], -1)
 
 
 def _speed_up(model: nn.Module) -> None:

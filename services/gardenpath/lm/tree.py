@@ -37,7 +37,7 @@ class Tree:
 
     @property
     def depths(self) -> Integers:
-        return self.places % self.paths.shape[1]
+        return np.asarray(self.places % self.paths.shape[1])
 
     def parents(self) -> list[Integers]:
         """For each level but the first, each node's parent, counted within the level before."""

@@ -7,6 +7,7 @@ import pandas as pd
 from gardenpath.study.analysis import MeasureResult
 from gardenpath.study.contrasts import ContrastResult
 from gardenpath.study.priming_analysis import PrimingResult
+from gardenpath.study.runner import StudyResult
 from gardenpath.v1.stats_pb2 import Curves
 
 ALPHA = 0.05
@@ -23,7 +24,15 @@ def p_text(p: float) -> str:
     return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("0.", ".")
 
 
-def measure_findings(result: MeasureResult) -> Iterator[str]:
+def all_findings(study: StudyResult) -> Iterator[tuple[str, list[str]]]:
+    """Under their headings."""
+    yield from ((result.measure.name, list(_measure_findings(result))) for result in study.measures)
+    yield from ((f"Priming: {result.family}", list(_priming_findings(result))) for result in study.priming)
+    if study.contrasts:
+        yield "Contrasts", [finding for result in study.contrasts for finding in _contrast_findings(result)]
+
+
+def _measure_findings(result: MeasureResult) -> Iterator[str]:
     fits = result.fits
     final = fits[fits["sentences"].isna() | (fits["sentences"] == fits["sentences"].max())]
     for family, models in final.groupby(final["network"].fillna(final["model"]), sort=False):
@@ -71,13 +80,13 @@ def _difference(difference: Curves.Difference) -> str:
     return f"At equal quality, {pair} differ: {'; '.join(spans)}."
 
 
-def contrast_findings(result: ContrastResult) -> Iterator[str]:
+def _contrast_findings(result: ContrastResult) -> Iterator[str]:
     for _, mean in result.means.drop_duplicates("family").iterrows():
         pair = f"“{result.contrast.ambiguous}” minus “{result.contrast.unambiguous}”"
         yield f"For {mean['family']}, the critical word's surprisal in {pair} {_verdict(mean)}."
 
 
-def priming_findings(result: PrimingResult) -> Iterator[str]:
+def _priming_findings(result: PrimingResult) -> Iterator[str]:
     yield f"Unprimed, the garden-path effect of {result.family} {_verdict(result.means['unprimed'].iloc[0])}."
     fit = result.fits["all effects"]
     claims = {

@@ -16,9 +16,9 @@ from gardenpath import settings
 from gardenpath.inputs.datasets import credit
 from gardenpath.inputs.formula import is_surprisal
 from gardenpath.report.figures import STYLE, Drawing, learning_curves, measure_figures, palette
-from gardenpath.report.findings import contrast_findings, measure_findings, p_text, priming_findings
+from gardenpath.report.findings import all_findings, p_text
 from gardenpath.report.priming_figures import priming_figures
-from gardenpath.report.tables import joined_table, priming_tables, surprisal_table, write_csv
+from gardenpath.report.tables import joined_table, study_tables, write_csv
 from gardenpath.store.folder import replacing
 from gardenpath.study.runner import StudyResult
 
@@ -38,26 +38,14 @@ def write_report(result: StudyResult, out: Path) -> Path:
         for measure, slug in zip(result.measures, _slugs([measure.name for measure in study.measures]), strict=True):
             folder.table(f"data-{slug}", joined_table(result, measure))
             pictures = [folder.figure(drawing, f"{slug}-") for drawing in measure_figures(measure, colours)]
-            measures.append({"result": measure, "findings": list(measure_findings(measure)), "pictures": pictures})
+            measures.append({"result": measure, "pictures": pictures})
         learning = folder.figure(learning_curves(result.models, colours), "") if result.corpus else None
         priming = []
         for one, slug in zip(result.priming, _slugs([one.family for one in result.priming]), strict=True):
             pictures = [folder.figure(drawing, f"priming-{slug}-") for drawing in priming_figures(one)]
-            priming.append({"result": one, "findings": list(priming_findings(one)), "pictures": pictures})
-    for name, table in priming_tables(result.priming).items() if result.priming else ():
+            priming.append({"result": one, "pictures": pictures})
+    for name, table in study_tables(result):
         folder.table(name, table)
-    if result.contrasts:
-        effects = (
-            one.effects.assign(
-                items=one.contrast.items, contrast=f"{one.contrast.ambiguous} - {one.contrast.unambiguous}"
-            )
-            for one in result.contrasts
-        )
-        folder.table("contrasts", pd.concat(effects))
-    if result.measures:
-        folder.table("surprisal", surprisal_table(result))
-        folder.table("fits", pd.concat(measure.fits for measure in result.measures))
-        folder.table("held-out", pd.concat(measure.held_out for measure in result.measures))
 
     files = [part.file for parts in (study.corpus.sources, study.measures, study.surprisal) for part in parts]
     files += [contrast.items for contrast in (*study.contrasts, study.priming.contrast)]
@@ -69,7 +57,7 @@ def write_report(result: StudyResult, out: Path) -> Path:
             study=study,
             measures=measures,
             priming=priming,
-            contrast_findings=[finding for one in result.contrasts for finding in contrast_findings(one)],
+            findings_by_heading=list(all_findings(result)),
             learning=learning,
             checkpoints=[model.checkpoint for model in result.models if model.checkpoint],
             credits={file: credit(file) for file in files if credit(file)},

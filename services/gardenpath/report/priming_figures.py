@@ -69,7 +69,7 @@ def _rates(means: pd.DataFrame) -> Drawing:
     axes.set_xscale("log")
     axes.set_xticks(rates := means["rate"].unique(), [f"{rate:g}" for rate in rates])
     axes.set_xticks([], minor=True)
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=2)
     return Drawing("rates", "The priming effect at other rates, with the mean and the summed loss.", figure)
 
 
@@ -80,7 +80,7 @@ def _cumulative(means: pd.DataFrame) -> Drawing:
         axes.plot(line["exposures"], line["mean"], f".{style}", color=colour, label=f"{prime} primes, {relation}")
         axes.fill_between(line["exposures"], line["low"], line["high"], color=colour, alpha=0.1, linewidth=0)
     _mark_failures(axes, means["exposures"].to_numpy(), means)
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=2)
     return Drawing("cumulative", "Adaptation to half of the items without a reset, tested on the other half.", figure)
 
 

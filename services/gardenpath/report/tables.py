@@ -1,5 +1,6 @@
 """A study's tables, as CSV that both R and a spreadsheet read safely."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -31,7 +32,23 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         pyarrow.csv.write_csv(pa.table(columns, names=inert(pd.Series(table.columns)).tolist()), file)
 
 
-def surprisal_table(result: StudyResult) -> pd.DataFrame:
+def study_tables(result: StudyResult) -> Iterator[tuple[str, pd.DataFrame]]:
+    if result.measures:
+        yield "surprisal", _surprisal_table(result)
+        yield "fits", pd.concat(measure.fits for measure in result.measures)
+        yield "held-out", pd.concat(measure.held_out for measure in result.measures)
+    if result.priming:
+        yield from _priming_tables(result.priming).items()
+    if result.contrasts:
+        effects = {
+            (one.contrast.items, one.contrast.ambiguous, one.contrast.unambiguous): one.effects
+            for one in result.contrasts
+        }
+        names = ["items", "ambiguous_condition", "unambiguous_condition"]
+        yield "contrasts", pd.concat(effects, names=names).reset_index(names)
+
+
+def _surprisal_table(result: StudyResult) -> pd.DataFrame:
     """A row for each model and word."""
     models = pd.DataFrame([model.columns() for model in result.models])
     models = models.astype({"network": "str", "seed": "Int64", "sentences": "Int64"})
@@ -49,7 +66,7 @@ def joined_table(result: StudyResult, measure: MeasureResult) -> pd.DataFrame:
     return described.join(surprisal.astype("float32").reindex(places).set_axis(rows.index))
 
 
-def priming_tables(results: list[PrimingResult]) -> dict[str, pd.DataFrame]:
+def _priming_tables(results: list[PrimingResult]) -> dict[str, pd.DataFrame]:
     fits = [
         {"family": result.family, "model": name, **settings.resolved(coefficient)}
         | {"n": fit.n, "converged": fit.optimization.converged, "singular": fit.singular, "formula": fit.formula}

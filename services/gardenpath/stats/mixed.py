@@ -104,7 +104,7 @@ class MixedModel:
 
 
 def t_test(name: str, estimate: float, se: float, df: float) -> Coefficient:
-    margin, p = special.stdtrit(df, 0.975) * se, 2 * float(special.stdtr(df, -abs(estimate / se)))
+    margin, p = float(special.stdtrit(df, 0.975)) * se, 2 * float(special.stdtr(df, -abs(estimate / se)))
     return Coefficient(
         name=name, estimate=estimate, se=se, z=estimate / se, df=df, p=p, low=estimate - margin, high=estimate + margin
     )

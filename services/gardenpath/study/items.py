@@ -32,7 +32,7 @@ class Items:
         rows["language"] = table.text("language") if "language" in table else ""
         words, critical = rows["sentence"].str.split(), table.whole_numbers("critical")
         table.refuse(
-            ~critical.between(1, words.str.len()),
+            ~critical.between(1, words.map(len)),
             lambda row: f"item {rows['item'][row]} has {len(words[row])} words, and no word number {critical[row]}",
         )
         rows["words"] = [sentence[:number] for sentence, number in zip(words, critical, strict=True)]
@@ -61,12 +61,11 @@ class Items:
         )
         if named := list(islice(lacking, 1000)):
             raise InputError(f"{self.source}: the design is not balanced; it lacks {some(named)}")
-        spellings = rows.groupby(["item", "language"], sort=False)["words"].agg(
-            lambda all: {bare(one[-1]) for one in all}
-        )
-        if differing := [
-            f"item {item} ({' and '.join(sorted(own))})" for (item, _), own in spellings.items() if len(own) > 1
-        ]:  # type: ignore[misc]
+        spellings: dict[tuple[str, str], set[str]] = {}
+        for item, language, words in rows[["item", "language", "words"]].to_numpy():
+            spellings.setdefault((item, language), set()).add(bare(words[-1]))
+        mixed = [(item, " and ".join(sorted(own))) for (item, _), own in spellings.items() if len(own) > 1]
+        if differing := [f"item {item} ({words})" for item, words in mixed]:
             raise InputError(f"{self.source}: the critical word differs between conditions in {some(differing)}")
 
     def fragments(self) -> list[Fragment]:
@@ -80,7 +79,7 @@ class Items:
             for words, item, language in self.rows[["words", "item", "language"]].to_numpy()
         )
         words = [[own[index] for index in order] for own, order in zip(self.rows["words"], orders, strict=True)]
-        return replace(self, rows=self.rows.assign(words=words))
+        return replace(self, rows=self.rows.assign(words=pd.Series(words, self.rows.index)))
 
     def overlap(self, function_words: Sequence[str]) -> np.ndarray:
         """Entry [i, j] is whether rows i and j share a content word."""

@@ -70,8 +70,8 @@ class Runner:
         for index, name in enumerate(study.models):
             with self._at(f"models[{index}]"):
                 model = Model(name, model_reference(services, name, file.folder))
-                table = self._score(model)
-                self._add_existing(replace(model, pinned=table.model), table.digest)
+                scored = self._score(model)
+                self._add_existing(replace(model, pinned=scored.model), scored.digest)
                 for contrasted in self._contrasted.values():
                     contrasted.unprimed([model])
         for index, brought in enumerate(study.surprisal):

@@ -89,7 +89,7 @@ class Jobs:
                 return {}
             if error.status == 429 or error.status >= 500:
                 raise UnavailableError(f"Kubernetes is unavailable: {error.reason}") from error
-            raise GardenpathError(f"Kubernetes refused: {json.loads(error.body)['message']}") from error
+            raise GardenpathError(f"Kubernetes refused: {json.loads(error.body or '{}').get('message')}") from error
         except urllib3.exceptions.HTTPError as error:
             raise UnavailableError(f"Kubernetes cannot be reached: {type(error).__name__}") from error
         return dict(self._core.api_client.sanitize_for_serialization(answer))

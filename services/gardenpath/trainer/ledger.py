@@ -60,8 +60,9 @@ class Ledger:
 
     def publish_all(self) -> None:
         """Another sweep may have trained some of the checkpoints, under other names."""
+        places = [(run, stop) for run in self.runs for stop in run.training.checkpoints]
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-            list(pool.map(lambda run: [self.publish(run, stop) for stop in run.training.checkpoints], self.runs))
+            list(pool.map(self.publish, *zip(*places, strict=True)))
 
     def status(self) -> SweepStatus:
         """DONE or else STOPPED: whether something is working on it is for the scheduler to say."""

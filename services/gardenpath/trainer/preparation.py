@@ -110,11 +110,10 @@ class Preparation:
             counts += np.bincount(part.tokens, by_token, len(counts))
         # Ties go by spelling, so that the order of the sources does not choose between them.
         tokens = list(self._ids)
-        least = np.sort(counts)[-min(self._rules.vocabulary, np.count_nonzero(counts))]
+        least = np.sort(counts)[-min(self._rules.vocabulary, int(np.count_nonzero(counts)))]
         candidates: list[int] = np.flatnonzero(counts >= least).tolist()
-        frequent = sorted(candidates, key=lambda token: (-float(counts[token]), tokens[token]))[
-            : self._rules.vocabulary
-        ]
+        ranked = sorted(candidates, key=lambda token: (-float(counts[token]), tokens[token]))
+        frequent = ranked[: self._rules.vocabulary]
         added = sorted(set(self._stimuli.tokens.tolist()).difference(frequent), key=tokens.__getitem__)
         final_ids = np.full(len(tokens), -1, np.int32)
         final_ids[frequent + added] = len(BOUNDARIES) + np.arange(len(frequent) + len(added))

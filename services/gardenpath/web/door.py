@@ -8,7 +8,7 @@ from typing import Any
 
 import flask
 import grpc
-import waitress
+import waitress.server
 from google.protobuf import json_format
 from werkzeug.exceptions import HTTPException
 
@@ -41,7 +41,9 @@ def serving_http(address: str, scorer: str, *, guarded: bool) -> Iterator[str]:
         app.config["TRUSTED_HOSTS"] = None if guarded else [host, "localhost", "127.0.0.1"]
         limits: dict[str, Any] = {"threads": THREADS, "max_request_body_size": MAX_BODY_BYTES}
         try:
-            server: Any = waitress.create_server(app, host=host.replace("localhost", "127.0.0.1"), port=port, **limits)
+            server: Any = waitress.server.create_server(
+                app, host=host.replace("localhost", "127.0.0.1"), port=port, **limits
+            )
         except OSError as error:
             raise UnavailableError(f"cannot listen on {address}: {error.strerror}") from error
         threading.Thread(target=server.run, daemon=True).start()

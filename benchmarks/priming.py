@@ -1,0 +1,102 @@
+"""Priming beside the usual loops, for the paper's network: `python -m benchmarks.priming`.
+
+The weights are random, which changes no time. The items are the shipped ones: 476 targets for a prime.
+"""
+
+import copy
+import csv
+from importlib import resources
+
+import numpy as np
+import torch
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from benchmarks.timing import alone, heading, peak_gib, row, timed
+from gardenpath.lm.checkpoint import Checkpoint
+from gardenpath.lm.networks import LanguageModel, best_device
+from gardenpath.lm.tokens import BOUNDARIES, START, Vocabulary, tokenize
+from gardenpath.priming.simulation import simulate
+from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest
+from gardenpath.v1.trainer_pb2 import Network
+
+with resources.files("gardenpath.inputs").joinpath("np-s-coordination.csv").open(encoding="utf-8") as file:
+    TEXTS = [" ".join(item["sentence"].split()[:9]) for item in csv.DictReader(file)]
+TARGETS, BLOCK = TEXTS[4:], 60
+
+
+def paper_network():
+    words = sorted({token for text in TEXTS for token in tokenize(text)})
+    vocabulary = Vocabulary([*BOUNDARIES, *words, *map(str, range(36_646 - len(words)))])
+    network = Network(architecture="LSTM", embedding=300, recurrent=600, tanh=300)
+    model = LanguageModel(network, len(vocabulary))
+    model.initialize(1)
+    return Checkpoint(network, vocabulary, model.to(best_device()))
+
+
+def one_at_a_time(model, targets):
+    return torch.stack([-model(ids[None, :-1])[0].log_softmax(-1)[-1, ids[-1]] for ids in targets])
+
+
+def last_places(targets):
+    return range(len(targets)), [len(ids) - 2 for ids in targets]
+
+
+def in_one_batch(model, targets):
+    logs = model(pad_sequence([ids[:-1] for ids in targets], batch_first=True)).log_softmax(-1)
+    return -logs[*last_places(targets), torch.stack([ids[-1] for ids in targets])]
+
+
+def critical_only(model, targets):
+    states = model.context(model.embedding(pad_sequence([ids[:-1] for ids in targets], batch_first=True)))
+    logits = model.output(model.top(states[last_places(targets)]))
+    return functional.cross_entropy(logits, torch.stack([ids[-1] for ids in targets]), reduction="none")
+
+
+def usual(score):
+    """Update, score and reload."""
+    checkpoint = paper_network()
+    model, saved = checkpoint.model, copy.deepcopy(checkpoint.model.state_dict())
+    optimizer = torch.optim.SGD(model.parameters(), 0.2)
+    prime, *targets = (
+        torch.tensor([START, *checkpoint.vocabulary.encode(text)], device=best_device())
+        for text in (TEXTS[0], *TARGETS)
+    )
+
+    def primed():
+        optimizer.zero_grad()
+        functional.cross_entropy(model(prime[None, :-1])[0], prime[1:]).backward()
+        optimizer.step()
+        with torch.inference_mode():
+            values = score(model, targets).cpu().numpy()
+        model.load_state_dict(saved)
+        return values
+
+    repeats = 10 if score is critical_only else 2
+    primed()
+    seconds, values = timed(lambda: [primed() for _ in range(repeats)])
+    return seconds / repeats, values[0], peak_gib()
+
+
+def ours():
+    """A whole block as the service runs it, with its layout, its copy of the model and its unprimed row."""
+    checkpoint, fragments = paper_network(), [Fragment(text=text) for text in TEXTS]
+    simulate(checkpoint, PrimeRequest(targets=fragments[4:], primes=fragments[:2]))
+    seconds, values = timed(lambda: simulate(checkpoint, PrimeRequest(targets=fragments[4:], primes=fragments[:BLOCK])))
+    return seconds / BLOCK, values[1], peak_gib()
+
+
+if __name__ == "__main__":
+    heading("Method", "ms a prime", "Times ours", "GiB", "Largest difference from ours")
+    our_seconds, our_values, memory = alone(ours)
+    for method in (one_at_a_time, in_one_batch, critical_only):
+        seconds, values, their_memory = alone(usual, method)
+        assert (gap := np.abs(values - our_values).max()) < 1e-4
+        row(
+            method.__name__,
+            f"{1000 * seconds:,.0f}",
+            f"{seconds / our_seconds:.1f}",
+            f"{their_memory:.2f}",
+            f"{gap:.0e}",
+        )
+    row("ours", f"{1000 * our_seconds:,.0f}", "", f"{memory:.2f}", "")
