@@ -22,10 +22,8 @@ from gardenpath.v1.stats_pb2 import Regression, SurprisalRequest
 FIXED = "N400 ~ surp + baseline + log_freq * nr_char * word_pos"
 SLOPES = "1 + surp + baseline + log_freq + nr_char + word_pos"
 EEG = f"{FIXED} + ({SLOPES} || subj_nr) + (1 | item)"
-READING = (
-    "log(RTfirstpass) ~ surp + log_freq * nr_char * word_pos * prevfix"
+READING = "log(RTfirstpass) ~ surp + log_freq * nr_char * word_pos * prevfix"
 READING += " + (1 + surp + log_freq + nr_char || subj_nr)"
-)
 PRIMING = "y ~ a * r + (a * r | network) + (a * r | prime_item) + (a * r | target_item)"
 
 

@@ -91,7 +91,8 @@ if __name__ == "__main__":
     our_seconds, our_values, memory = alone(ours)
     for method in (one_at_a_time, in_one_batch, critical_only):
         seconds, values, their_memory = alone(usual, method)
-        assert (gap := np.abs(values - our_values).max()) < 1e-4
+        gap = np.abs(values - our_values).max()
+        assert gap < 1e-4
         row(
             method.__name__,
             f"{1000 * seconds:,.0f}",

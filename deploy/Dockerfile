@@ -1,7 +1,5 @@
 # An image for each service: `make images` builds them all, from the repository's root.
 ARG BASE=python:3.11-slim-bookworm
-# cpu or cuda, for the trainer, the scorer and priming.
-ARG VARIANT=cpu
 
 FROM ${BASE} AS user
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp gardenpath
@@ -26,38 +24,42 @@ RUN pip install -c /requirements.lock beautifulsoup4 grpcio grpcio-health-checki
 EXPOSE 50051 9090
 ENTRYPOINT ["gardenpath", "serve", "--listen", "0.0.0.0:50051", "--metrics", "0.0.0.0:9090"]
 
-FROM server AS torch-cpu
+FROM server AS with-torch
+# cpu or cuda.
+ARG VARIANT=cpu
 # PyTorch's index of CPU builds. Without it pip takes the usual build, which works too but is gigabytes larger.
-ARG TORCH_CPU_INDEX
-RUN pip install -c /requirements.lock ${TORCH_CPU_INDEX:+--index-url $TORCH_CPU_INDEX} torch
+ARG TORCH_CPU_INDEX=
+RUN if [ "$VARIANT" = cuda ]; \
+    then pip install -c /requirements.lock torch && python -c "import torch; assert torch.version.cuda"; \
+    else pip install -c /requirements.lock ${TORCH_CPU_INDEX:+--index-url $TORCH_CPU_INDEX} torch; fi
 
-FROM server AS torch-cuda
-RUN pip install -c /requirements.lock torch && python -c "import torch; assert torch.version.cuda"
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-
-FROM torch-${VARIANT} AS models
+FROM with-torch AS models
 RUN pip install -c /requirements.lock huggingface-hub safetensors transformers
 
 FROM server AS stats
 RUN pip install -c /requirements.lock pygam scipy statsmodels threadpoolctl
-RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN pip install --no-deps /wheel/*.whl
 USER 10001:10001
 CMD ["stats"]
 
 # It also runs the Jobs: training, and detached studies.
-FROM torch-${VARIANT} AS trainer
+FROM with-torch AS trainer
 RUN pip install -c /requirements.lock filelock kubernetes python-calamine pyyaml rich safetensors sentencex wordfreq
-RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN pip install --no-deps /wheel/*.whl
 USER 10001:10001
 CMD ["trainer"]
 
 FROM models AS scorer
 RUN pip install -c /requirements.lock flask waitress
-RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN pip install --no-deps /wheel/*.whl
 USER 10001:10001
 CMD ["scorer", "--http", "0.0.0.0:8000"]
 
 FROM models AS priming
-RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN pip install --no-deps /wheel/*.whl
 USER 10001:10001
 CMD ["priming"]

@@ -46,7 +46,7 @@ class OnTheBestDevice(unittest.TestCase):
 
     def test_a_seed_is_the_same_alone_as_beside_others(self):
         together = in_streams(runs("GRU", seeds=4))
-        self.assertEqual([step for step in together if step[0] == 3], in_streams(runs("GRU", seeds=3)[2:]))
+        assert [step for step in together if step[0] == 3] == in_streams(runs("GRU", seeds=3)[2:])
 
     def test_scores_and_priming_are_those_of_the_processor(self):
         fragments = [Fragment(text=text) for text in ("the king sees", "the king, and the queen helps")]

@@ -23,7 +23,8 @@ def embedded(study, out, monkeypatch):
 
 
 def assert_same_tables(first, second):
-    assert (tables := [path.name for path in first.glob("*.csv")])
+    tables = [path.name for path in first.glob("*.csv")]
+    assert "fits.csv" in tables
     for table in tables:
         pd.testing.assert_frame_equal(pd.read_csv(first / table), pd.read_csv(second / table), rtol=1e-6, atol=1e-8)
 
