@@ -2,6 +2,7 @@ import json
 import shutil
 import unicodedata
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import transformers
 from hypothesis import example, given
 from hypothesis import strategies as st
 from wordsprobability import get_surprisal_per_word
+from wordsprobability.models import bow_lm
 
 import gardenpath
 from gardenpath.errors import InputError
@@ -30,7 +32,8 @@ SENTENCES = [
 
 
 def plain_model(folder):
-    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    """In float32, transformers' own rounding moves Pythia's values by more than the tests allow."""
+    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float64)
 
 
 def plain_sums(model, tokenizer, sentence):
@@ -95,16 +98,27 @@ def test_every_kind_of_model_gives_the_values_of_transformers(pretrained, tmp_pa
         np.testing.assert_allclose(values, plain_sums(plain, model.tokenizer, sentence), atol=1e-3)
 
 
+def mended_masks(self, original=bow_lm.BaseBOWModel._initialise_vocab_masks):
+    """wordsprobability counts the end token twice for a first word, and misses Pythia's tokens for runs of spaces."""
+    original(self)
+    self.vocab_masks["mid"] -= self.vocab_masks["eos"]
+    self.vocab_masks["bow"][[index for token, index in self.tokenizer.get_vocab().items() if token[0] == " "]] = 1
+
+
 @pytest.mark.parametrize(("name", "theirs"), [(GPT2, "gpt2-small"), (PYTHIA, "pythia-70m")])
 def test_the_correction_is_that_of_wordsprobability(pretrained, name, theirs):
     pretrained(name)
     ours = gardenpath.score(SENTENCES, name)
-    # It asks transformers for no number format, and so would get the one that the weights are stored in.
+    # It would compute in the float16 that Pythia is stored in, and reads a layer by its name in older transformers.
     with pytest.MonkeyPatch.context() as patch:
-        load = transformers.GPTNeoXForCausalLM.from_pretrained
-        patch.setattr(transformers.GPTNeoXForCausalLM, "from_pretrained", lambda name: load(name, dtype=torch.float32))
-        expected = get_surprisal_per_word("\n".join(SENTENCES), theirs)["surprisal"]
-    np.testing.assert_allclose(ours["surprisal"], expected, atol=2e-3)
+        neox = transformers.GPTNeoXForCausalLM
+        patch.setattr(neox, "from_pretrained", partial(neox.from_pretrained, dtype=torch.float64))
+        patch.setattr(bow_lm.PythiaBaseModel, "_get_n_logits", lambda self: self.model.config.vocab_size)
+        patch.setattr(bow_lm.BaseBOWModel, "_initialise_vocab_masks", mended_masks)
+        # Its own check of the loss compares float64 with float32.
+        patch.setattr(torch, "isclose", lambda first, second: abs(first - second) < 1e-3)
+        expected = get_surprisal_per_word("\n".join(SENTENCES), theirs)["surprisal"].astype(float)
+    np.testing.assert_allclose(ours["surprisal"], expected, atol=1e-3)
     assert ours.attrs["model"] == f"{name}@{pretrained(name).name}"
 
 
@@ -112,7 +126,8 @@ def test_the_plain_sum_is_the_published_one(data, pretrained):
     pretrained(GPT2)
     published = pd.read_csv(data / "sap/items_ClassicGP.gpt2.csv", keep_default_na=False)
     rows = published[["item", "condition", "word", "word_pos"]].sample(frac=1, random_state=0)
-    ours = gardenpath.score(rows, GPT2, group=["item", "condition"], position="word_pos", space_correction=False)
+    options = {"space_correction": False, "leading_space": True}
+    ours = gardenpath.score(rows, GPT2, group=["item", "condition"], position="word_pos", **options)
     np.testing.assert_allclose(ours["surprisal"].sort_index(), published["sum_surprisal"], atol=1e-3)
 
 
@@ -132,7 +147,7 @@ def test_a_long_text_slides_through_the_window(pretrained, tmp_path):
         assert np.isfinite(surprisal(model, [" ".join(words)], least_context=least)).all()
 
 
-@pytest.mark.parametrize("kind", ["gpt2", "llama", "bloom", GPT2])
+@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "bloom", GPT2])
 def test_priming_equals_plain_autograd(pretrained, tmp_path, kind):
     folder = pretrained(kind) if kind == GPT2 else tmp_path
     model = Pretrained.load(folder, torch.device("cpu")) if kind == GPT2 else small_model(kind, pretrained, folder)

@@ -38,7 +38,7 @@ def plain_log_probabilities(model, ids):
 
 def scores(model, sentences, contexts=(), **scoring):
     """The columns that the scorer gives, split by sentence."""
-    encoded = Encoded.of(model, sentences, contexts)
+    encoded = Encoded.of(model, Scoring(**scoring), sentences, contexts)
     (columns,) = score_together(model, [encoded], Scoring(**scoring))
     ends = np.cumsum([len(words) for words in encoded.words], dtype=int)
     return {name: np.split(values, ends)[:-1] for name, values in columns.items()}

@@ -26,7 +26,7 @@ def test_waiting_requests_go_together_if_alike_and_too_many_are_refused(monkeypa
         return score_together(model, requests, scoring)
 
     def score(model, text, punctuation):
-        return batcher.score(model, Encoded.of(model, [text]), Scoring(punctuation=punctuation))["surprisal"]
+        return batcher.score(model, Encoded.of(model, Scoring(), [text]), Scoring(punctuation=punctuation))["surprisal"]
 
     monkeypatch.setattr(batching, "score_together", held)
     monkeypatch.setattr(batching, "MAX_WAITING_WORDS", 24)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from gardenpath.lm import predictions
 from gardenpath.scorer.words import Encoded
+from gardenpath.v1.scorer_pb2 import Scoring
 from tests.lm.tiny import ARCHITECTURES, WORDS, plain_log_probabilities, scores, surprisal, tiny_checkpoint
 
 sentences = st.lists(st.sampled_from(["the", "King", "sees", "queen,", "don't", "helps."]), max_size=12).map(" ".join)
@@ -71,4 +72,4 @@ def test_an_unknown_word_and_the_rest_of_its_sentence_get_no_number(checkpoint):
         [True] * 2,
         [False] * 2,
     ]
-    assert Encoded.of(checkpoint, texts).unknown_words == ["wizard,", "<s>"]
+    assert Encoded.of(checkpoint, Scoring(), texts).unknown_words == ["wizard,", "<s>"]

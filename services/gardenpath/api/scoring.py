@@ -38,6 +38,7 @@ def score_in_parts(
     context_column: str | None = None,
     unit: str = "nats",
     space_correction: bool = True,
+    leading_space: bool = False,
     punctuation: bool = True,
     least_context: int | None = None,
     entropy: bool = False,
@@ -48,6 +49,7 @@ def score_in_parts(
         raise InputError("`top` and `least_context` cannot be negative")
     scoring = Scoring(
         space_correction=space_correction,
+        leading_space=leading_space,
         punctuation=punctuation,
         least_context=least_context,
         entropy=entropy,

@@ -89,6 +89,7 @@ def score(
     context_column: Annotated[str | None, Option(help="The table's column of such text.")] = None,
     unit: Literal["nats", "bits"] = "nats",
     space_correction: SpaceCorrection = True,
+    leading_space: Annotated[bool, Option("--leading-space", help="Put a space before the first word.")] = False,
     punctuation: Annotated[bool, Option(help="Count trailing punctuation as part of its word.")] = True,
     least_context: Annotated[int | None, Option(help="Tokens of context past the window; half if left out.")] = None,
     entropy: Annotated[bool, Option("--entropy", help="Add the token's entropy, its reduction and rank.")] = False,

@@ -14,6 +14,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
+from torch.nn import functional
 from transformers.activations import NewGELUActivation
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 from transformers.pytorch_utils import Conv1D
@@ -59,6 +60,8 @@ class Pretrained:
         if start is None or not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise InputError("it needs a tokenizer in `tokenizer.json`, with a start or an end token")
         _speed_up(model)
+        if model.config.model_type == "gpt_neox":
+            _steady(model)
         window = min(getattr(model.config, "max_position_embeddings", 0) or MAX_WINDOW, MAX_WINDOW)
         boundaries = _boundaries(tokenizer, len(model.get_output_embeddings().weight))
         return cls(model.to(device), tokenizer, start, window, boundaries.to(device))
@@ -164,3 +167,20 @@ def _speed_up(model: nn.Module) -> None:
                 setattr(parent, name, _Linear(nn.Parameter(layer.weight.detach().T.contiguous()), layer.bias))
             elif type(layer) is NewGELUActivation:
                 setattr(parent, name, nn.GELU("tanh"))
+
+
+def _steady(model: Any) -> None:
+    """Pythia's attention scores pass a million and its logits a thousand, where float32 loses the third decimal."""
+    transformers.AttentionInterface.register("in_float64", _attention_in_float64)
+    model.config._attn_implementation = "in_float64"
+    if not model.config.tie_word_embeddings:
+        weight = model.get_output_embeddings().weight.detach()
+        weight -= weight.mean(0)  # The softmax ignores what all logits share.
+
+
+def _attention_in_float64(
+    module: nn.Module, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scaling: float, **_: Any
+) -> tuple[Tensor, None]:
+    inputs = (tensor if tensor is None else tensor.double() for tensor in (queries, keys, values, mask))
+    attended = functional.scaled_dot_product_attention(*inputs, is_causal=mask is None, scale=scaling)  # type: ignore[arg-type,misc]
+    return attended.float().transpose(1, 2), None

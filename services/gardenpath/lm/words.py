@@ -21,6 +21,13 @@ class Passage:
     """How many of the first words are read but not scored."""
 
 
+def encode(model: Model, texts: Sequence[Sequence[str]], scoring: Scoring) -> list[list[Word]]:
+    """Each text is a list of words."""
+    if scoring.leading_space:
+        texts = [[f" {text[0]}", *text[1:]] if text else text for text in texts]
+    return model.encode(texts)
+
+
 class WordScores:
     """Laid out once, for any model with the same tokens."""
 

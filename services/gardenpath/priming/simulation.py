@@ -6,16 +6,17 @@ import numpy as np
 
 from gardenpath.errors import InputError, some
 from gardenpath.lm.model import Model, Word
-from gardenpath.lm.words import Passage, WordScores
+from gardenpath.lm.words import Passage, WordScores, encode
 from gardenpath.priming.adaptation import Adaptation
 from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest
+from gardenpath.v1.scorer_pb2 import Scoring
 
 MAX_PRIME_TOKENS = 1000
 
 
 def simulate(model: Model, request: PrimeRequest) -> np.ndarray:
     """A row of unprimed values, then a row for each prime; a column for each target."""
-    targets, primes = _encoded(model, request.targets), _encoded(model, request.primes)
+    targets, primes = (_encoded(model, part, request.scoring) for part in (request.targets, request.primes))
     scores = WordScores(model, [Passage(words, len(words) - 1) for words in targets], request.scoring)
     rows = [scores.run(model)["surprisal"]]
     adaptation = Adaptation(model, request.step, cumulative=request.cumulative) if primes else None
@@ -31,11 +32,11 @@ def simulate(model: Model, request: PrimeRequest) -> np.ndarray:
     return np.array(rows, np.float32)
 
 
-def _encoded(model: Model, fragments: Sequence[Fragment]) -> list[list[Word]]:
+def _encoded(model: Model, fragments: Sequence[Fragment], scoring: Scoring) -> list[list[Word]]:
     texts = [fragment.text.split() for fragment in fragments]
     if not all(texts):
         raise InputError("a prime or a target has no words")
-    encoded = model.encode(texts)
+    encoded = encode(model, texts, scoring)
     unknown = {
         f"{spelling!r} in {fragment.label or repr(fragment.text)}": None
         for fragment, text, words in zip(fragments, texts, encoded, strict=True)

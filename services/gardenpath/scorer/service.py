@@ -35,7 +35,7 @@ class ScorerService(scorer_pb2_grpc.ScorerServicer):
             raise InputError(f"a request may have {MAX_CHARACTERS:,} characters at the most")
         pinned = self._models.pinned(caller.get(), request.model)
         model = self._models.load(pinned)
-        encoded = Encoded.of(model, request.sentences, request.contexts)
+        encoded = Encoded.of(model, request.scoring, request.sentences, request.contexts)
         sentences = encoded.sentences(model, self._batcher.score(model, encoded, request.scoring))
         return ScoreResponse(sentences=sentences, unknown_words=encoded.unknown_words, model=pinned)
 
@@ -54,7 +54,7 @@ class ScorerService(scorer_pb2_grpc.ScorerServicer):
         def compute() -> tuple[SurprisalTable, dict[str, str]]:
             sentences = from_parquet(self._store.blobs.read(request.sentences), ("sentence",))["sentence"]
             model = self._models.load(pinned)
-            encoded = Encoded.of(model, sentences.astype(str).fillna("").tolist())
+            encoded = Encoded.of(model, request.scoring, sentences.astype(str).fillna("").tolist())
             sentence_ids = pd.Series(np.repeat(np.arange(len(sentences)) + 1, list(map(len, encoded.words))))
             table = {
                 "sentence_id": sentence_ids,

@@ -8,7 +8,7 @@ import numpy as np
 
 from gardenpath.errors import InputError
 from gardenpath.lm.model import Model
-from gardenpath.lm.words import Passage, WordScores
+from gardenpath.lm.words import Passage, WordScores, encode
 from gardenpath.v1.scorer_pb2 import ScoredSentence, Scoring
 
 Columns = dict[str, np.ndarray]
@@ -21,12 +21,12 @@ class Encoded:
     unknown_words: list[str]
 
     @classmethod
-    def of(cls, model: Model, sentences: Sequence[str], contexts: Sequence[str] = ()) -> "Encoded":
+    def of(cls, model: Model, scoring: Scoring, sentences: Sequence[str], contexts: Sequence[str] = ()) -> "Encoded":
         if contexts and len(contexts) != len(sentences):
             raise InputError(f"there are {len(contexts):,} contexts for {len(sentences):,} sentences")
         words = [sentence.split() for sentence in sentences]
         texts = [context.split() + own for context, own in zip(contexts, words, strict=True)] if contexts else words
-        encoded = model.encode(texts)
+        encoded = encode(model, texts, scoring)
         unknown = {
             spelling: None
             for text, known in zip(texts, encoded, strict=True)

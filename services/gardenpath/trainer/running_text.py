@@ -6,6 +6,7 @@ from itertools import chain
 
 import sentencex
 
+from gardenpath.inputs.text import MAX_LINE_CHARACTERS
 from gardenpath.v1.trainer_pb2 import Source
 
 _SAMPLE_LINES = 2000
@@ -33,7 +34,7 @@ def _split(blocks: Iterable[str], language: str) -> Iterator[str]:
     for block in blocks:
         paragraphs = re.split(r"\n\s*\n", rest + block)
         sentences = [sentence for paragraph in paragraphs for sentence in _sentences(paragraph, language)]
-        rest = sentences.pop()[-len(block) :] + "\n" if sentences and paragraphs[-1].strip() else ""
+        rest = sentences.pop()[-MAX_LINE_CHARACTERS:] + "\n" if sentences and paragraphs[-1].strip() else ""
         yield "".join(f"{sentence}\n" for sentence in sentences)
     yield rest
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from gardenpath.v1 import options_pb2 as gardenpath_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1agardenpath/v1/scorer.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\"\x9d\x01\n\x07Scoring\x12\x1e\n\x10space_correction\x18\x01 \x01(\x08:\x04true\x12\x19\n\x0bpunctuation\x18\x02 \x01(\x08:\x04true\x12\"\n\rleast_context\x18\x03 \x01(\rB\x0b\x91\xb2\x19\x00\x00\x00\x00\x00\x00\xf0?\x12\x15\n\x07\x65ntropy\x18\x04 \x01(\x08\x42\x04\xa0\xb2\x19\x01\x12\x1c\n\x03top\x18\x05 \x01(\rB\x0f\x99\xb2\x19\x00\x00\x00\x00\x00\x00Y@\xa0\xb2\x19\x01\"q\n\x0cScoreRequest\x12\x13\n\x05model\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x11\n\tsentences\x18\x02 \x03(\t\x12\x10\n\x08\x63ontexts\x18\x03 \x03(\t\x12\'\n\x07scoring\x18\x04 \x01(\x0b\x32\x16.gardenpath.v1.Scoring\"g\n\rScoreResponse\x12\x30\n\tsentences\x18\x01 \x03(\x0b\x32\x1d.gardenpath.v1.ScoredSentence\x12\x15\n\runknown_words\x18\x02 \x03(\t\x12\r\n\x05model\x18\x03 \x01(\t\"\xd8\x01\n\x0eScoredSentence\x12\r\n\x05words\x18\x01 \x03(\t\x12\x11\n\tsurprisal\x18\x02 \x03(\x01\x12\x15\n\rtoken_entropy\x18\x03 \x03(\x01\x12\x1f\n\x17token_entropy_reduction\x18\x04 \x03(\x01\x12\x12\n\ntoken_rank\x18\x05 \x03(\x01\x12>\n\x10likeliest_tokens\x18\x06 \x03(\x0b\x32$.gardenpath.v1.ScoredSentence.Tokens\x1a\x18\n\x06Tokens\x12\x0e\n\x06tokens\x18\x01 \x03(\t\"\x8d\x01\n\x11ScoreTableRequest\x12\x13\n\x05model\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x17\n\tsentences\x18\x02 \x01(\tB\x04\x88\xb2\x19\x01\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0bstored_only\x18\x04 \x01(\x08\x12\'\n\x07scoring\x18\x05 \x01(\x0b\x32\x16.gardenpath.v1.Scoring\"F\n\x0eSurprisalTable\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x15\n\runknown_words\x18\x02 \x03(\t\x12\r\n\x05model\x18\x03 \x01(\t2\xe9\x01\n\x06Scorer\x12\x42\n\x05Score\x12\x1b.gardenpath.v1.ScoreRequest\x1a\x1c.gardenpath.v1.ScoreResponse\x12L\n\x0bScoreStream\x12\x1b.gardenpath.v1.ScoreRequest\x1a\x1c.gardenpath.v1.ScoreResponse(\x01\x30\x01\x12M\n\nScoreTable\x12 .gardenpath.v1.ScoreTableRequest\x1a\x1d.gardenpath.v1.SurprisalTableb\x08\x65\x64itionsp\xe8\x07')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1agardenpath/v1/scorer.proto\x12\rgardenpath.v1\x1a\x1bgardenpath/v1/options.proto\"\xb4\x01\n\x07Scoring\x12\x1e\n\x10space_correction\x18\x01 \x01(\x08:\x04true\x12\x19\n\x0bpunctuation\x18\x02 \x01(\x08:\x04true\x12\"\n\rleast_context\x18\x03 \x01(\rB\x0b\x91\xb2\x19\x00\x00\x00\x00\x00\x00\xf0?\x12\x15\n\x07\x65ntropy\x18\x04 \x01(\x08\x42\x04\xa0\xb2\x19\x01\x12\x1c\n\x03top\x18\x05 \x01(\rB\x0f\x99\xb2\x19\x00\x00\x00\x00\x00\x00Y@\xa0\xb2\x19\x01\x12\x15\n\rleading_space\x18\x06 \x01(\x08\"q\n\x0cScoreRequest\x12\x13\n\x05model\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x11\n\tsentences\x18\x02 \x03(\t\x12\x10\n\x08\x63ontexts\x18\x03 \x03(\t\x12\'\n\x07scoring\x18\x04 \x01(\x0b\x32\x16.gardenpath.v1.Scoring\"g\n\rScoreResponse\x12\x30\n\tsentences\x18\x01 \x03(\x0b\x32\x1d.gardenpath.v1.ScoredSentence\x12\x15\n\runknown_words\x18\x02 \x03(\t\x12\r\n\x05model\x18\x03 \x01(\t\"\xd8\x01\n\x0eScoredSentence\x12\r\n\x05words\x18\x01 \x03(\t\x12\x11\n\tsurprisal\x18\x02 \x03(\x01\x12\x15\n\rtoken_entropy\x18\x03 \x03(\x01\x12\x1f\n\x17token_entropy_reduction\x18\x04 \x03(\x01\x12\x12\n\ntoken_rank\x18\x05 \x03(\x01\x12>\n\x10likeliest_tokens\x18\x06 \x03(\x0b\x32$.gardenpath.v1.ScoredSentence.Tokens\x1a\x18\n\x06Tokens\x12\x0e\n\x06tokens\x18\x01 \x03(\t\"\x8d\x01\n\x11ScoreTableRequest\x12\x13\n\x05model\x18\x01 \x01(\tB\x04\x88\xb2\x19\x01\x12\x17\n\tsentences\x18\x02 \x01(\tB\x04\x88\xb2\x19\x01\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0bstored_only\x18\x04 \x01(\x08\x12\'\n\x07scoring\x18\x05 \x01(\x0b\x32\x16.gardenpath.v1.Scoring\"F\n\x0eSurprisalTable\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x15\n\runknown_words\x18\x02 \x03(\t\x12\r\n\x05model\x18\x03 \x01(\t2\xe9\x01\n\x06Scorer\x12\x42\n\x05Score\x12\x1b.gardenpath.v1.ScoreRequest\x1a\x1c.gardenpath.v1.ScoreResponse\x12L\n\x0bScoreStream\x12\x1b.gardenpath.v1.ScoreRequest\x1a\x1c.gardenpath.v1.ScoreResponse(\x01\x30\x01\x12M\n\nScoreTable\x12 .gardenpath.v1.ScoreTableRequest\x1a\x1d.gardenpath.v1.SurprisalTableb\x08\x65\x64itionsp\xe8\x07')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,19 +45,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SCORETABLEREQUEST'].fields_by_name['sentences']._loaded_options = None
   _globals['_SCORETABLEREQUEST'].fields_by_name['sentences']._serialized_options = b'\210\262\031\001'
   _globals['_SCORING']._serialized_start=75
-  _globals['_SCORING']._serialized_end=232
-  _globals['_SCOREREQUEST']._serialized_start=234
-  _globals['_SCOREREQUEST']._serialized_end=347
-  _globals['_SCORERESPONSE']._serialized_start=349
-  _globals['_SCORERESPONSE']._serialized_end=452
-  _globals['_SCOREDSENTENCE']._serialized_start=455
-  _globals['_SCOREDSENTENCE']._serialized_end=671
-  _globals['_SCOREDSENTENCE_TOKENS']._serialized_start=647
-  _globals['_SCOREDSENTENCE_TOKENS']._serialized_end=671
-  _globals['_SCORETABLEREQUEST']._serialized_start=674
-  _globals['_SCORETABLEREQUEST']._serialized_end=815
-  _globals['_SURPRISALTABLE']._serialized_start=817
-  _globals['_SURPRISALTABLE']._serialized_end=887
-  _globals['_SCORER']._serialized_start=890
-  _globals['_SCORER']._serialized_end=1123
+  _globals['_SCORING']._serialized_end=255
+  _globals['_SCOREREQUEST']._serialized_start=257
+  _globals['_SCOREREQUEST']._serialized_end=370
+  _globals['_SCORERESPONSE']._serialized_start=372
+  _globals['_SCORERESPONSE']._serialized_end=475
+  _globals['_SCOREDSENTENCE']._serialized_start=478
+  _globals['_SCOREDSENTENCE']._serialized_end=694
+  _globals['_SCOREDSENTENCE_TOKENS']._serialized_start=670
+  _globals['_SCOREDSENTENCE_TOKENS']._serialized_end=694
+  _globals['_SCORETABLEREQUEST']._serialized_start=697
+  _globals['_SCORETABLEREQUEST']._serialized_end=838
+  _globals['_SURPRISALTABLE']._serialized_start=840
+  _globals['_SURPRISALTABLE']._serialized_end=910
+  _globals['_SCORER']._serialized_start=913
+  _globals['_SCORER']._serialized_end=1146
 # @@protoc_insertion_point(module_scope)

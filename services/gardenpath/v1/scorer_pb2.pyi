@@ -29,6 +29,7 @@ class Scoring(_message.Message):
     LEAST_CONTEXT_FIELD_NUMBER: _builtins.int
     ENTROPY_FIELD_NUMBER: _builtins.int
     TOP_FIELD_NUMBER: _builtins.int
+    LEADING_SPACE_FIELD_NUMBER: _builtins.int
     space_correction: _builtins.bool
     """A word's probability includes its end (Pimentel & Meister, 2024). False gives the plain sum of its tokens."""
     punctuation: _builtins.bool
@@ -39,6 +40,8 @@ class Scoring(_message.Message):
     """Also give the entropy of the next token, its reduction, and the token's rank."""
     top: _builtins.int
     """Also give this many of the likeliest tokens."""
+    leading_space: _builtins.bool
+    """Put a space before a text's first word, as the SAP benchmark does."""
     def __init__(
         self,
         *,
@@ -47,10 +50,11 @@ class Scoring(_message.Message):
         least_context: _builtins.int | None = ...,
         entropy: _builtins.bool | None = ...,
         top: _builtins.int | None = ...,
+        leading_space: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["entropy", b"entropy", "least_context", b"least_context", "punctuation", b"punctuation", "space_correction", b"space_correction", "top", b"top"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["entropy", b"entropy", "leading_space", b"leading_space", "least_context", b"least_context", "punctuation", b"punctuation", "space_correction", b"space_correction", "top", b"top"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entropy", b"entropy", "least_context", b"least_context", "punctuation", b"punctuation", "space_correction", b"space_correction", "top", b"top"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entropy", b"entropy", "leading_space", b"leading_space", "least_context", b"least_context", "punctuation", b"punctuation", "space_correction", b"space_correction", "top", b"top"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
