@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from benchmarks.timing import alone, heading, peak_gib, row, timed
+from benchmarks.timing import heading, in_turns, peak_gib, row, timed
 from gardenpath.lm.checkpoint import Checkpoint
 from gardenpath.lm.networks import LanguageModel, best_device
 from gardenpath.lm.tokens import BOUNDARIES, START, Vocabulary, tokenize
@@ -72,7 +72,7 @@ def usual(score):
         model.load_state_dict(saved)
         return values
 
-    repeats = 10 if score is critical_only else 2
+    repeats = {one_at_a_time: 1, in_one_batch: 3, critical_only: 20}[score]
     primed()
     seconds, values = timed(lambda: [primed() for _ in range(repeats)])
     return seconds / repeats, values[0], peak_gib()
@@ -86,11 +86,15 @@ def ours():
     return seconds / BLOCK, values[1], peak_gib()
 
 
+def measure(method):
+    return ours() if method is ours else usual(method)
+
+
 if __name__ == "__main__":
     heading("Method", "ms a prime", "Times ours", "GiB", "Largest difference from ours")
-    our_seconds, our_values, memory = alone(ours)
-    for method in (one_at_a_time, in_one_batch, critical_only):
-        seconds, values, their_memory = alone(usual, method)
+    methods = (one_at_a_time, in_one_batch, critical_only)
+    (our_seconds, our_values, memory), *others = in_turns(measure, [[method] for method in (ours, *methods)])
+    for method, (seconds, values, their_memory) in zip(methods, others, strict=True):
         gap = np.abs(values - our_values).max()
         assert gap < 1e-4
         row(

@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from benchmarks.timing import alone, heading, row
+from benchmarks.timing import alone, heading, in_turns, row
 from gardenpath.lm.networks import LanguageModel, best_device
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.lm.sentences import Sentences
@@ -73,7 +73,7 @@ def our_steps(run, corpus, device):
 
 
 def measure(method, name, batch, seeds=1):
-    """Tokens a second, end tokens included, and the losses of the timed steps."""
+    """Seconds a token, end tokens included, and the losses of the timed steps."""
     device, corpus = best_device(), simulated_corpus(NETWORKS[name][1])
     warm_up, count = (100, 300) if device.type == "cuda" else (50 // batch + 3, 400 // batch + 2)
     if method in ("plain", "compiled"):
@@ -96,25 +96,24 @@ def measure(method, name, batch, seeds=1):
     losses = take(count)
     seconds = time.perf_counter() - start
     timed = np.concatenate([corpus.order(run.seed)[warm_up * batch : (warm_up + count) * batch] for run in runs])
-    return (corpus.sentences.lengths(timed) + 1).sum() / seconds, losses
+    return seconds / (corpus.sentences.lengths(timed) + 1).sum(), losses
 
 
 def main(names):
     heading("Network", "Batch", "Plain", "Compiled", "Ours", "Ratio", "Ours, bfloat16", "Ratio")
     for name in names:
         for batch in (10, 100):
-            plain, compiled, ours, reduced = (
-                alone(measure, method, name, batch) for method in ("plain", "compiled", "FLOAT32", "BFLOAT16")
-            )
+            cases = [(method, name, batch) for method in ("plain", "compiled", "FLOAT32", "BFLOAT16")]
+            plain, compiled, ours, reduced = in_turns(measure, cases, 1 if torch.cuda.is_available() else 3)
             np.testing.assert_allclose(ours[1][:40], plain[1][:40], atol=1e-2 if torch.cuda.is_available() else 1e-3)
             np.testing.assert_allclose(reduced[1][:40], plain[1][:40], rtol=0.02)
-            best = max(plain[0], compiled[0])
-            speeds = [f"{speed:,.0f}" for speed, _ in (plain, compiled, ours, reduced)]
-            row(name, batch, *speeds[:3], f"{ours[0] / best:.1f}", speeds[3], f"{reduced[0] / best:.1f}")
+            best = min(plain[0], compiled[0])
+            speeds = [f"{1 / seconds:,.0f}" for seconds, _ in (plain, compiled, ours, reduced)]
+            row(name, batch, *speeds[:3], f"{best / ours[0]:.1f}", speeds[3], f"{best / reduced[0]:.1f}")
     if torch.cuda.is_available():
         for name in names:
-            speed, _ = alone(measure, "BFLOAT16", name, 100, 6)
-            print(f"{name}, six seeds side by side at batch 100 in bfloat16: {speed:,.0f} tokens a second")
+            seconds, _ = alone(measure, "BFLOAT16", name, 100, 6)
+            print(f"{name}, six seeds side by side at batch 100 in bfloat16: {1 / seconds:,.0f} tokens a second")
 
 
 if __name__ == "__main__":

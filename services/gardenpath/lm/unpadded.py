@@ -27,7 +27,7 @@ class Pass:
         context = self._model.context
         states = self._transformer(context) if isinstance(context, Transformer) else self._recurrent(context.layers)
         if isinstance(self._model.top, nn.Sequential):
-            return self._through(self._model.top[0], states).tanh()
+            return _tanh(self._through(self._model.top[0], states))
         return states
 
     def _recurrent(self, layers: Any) -> Tensor:
@@ -46,11 +46,15 @@ class Pass:
         weight = weight.detach().to(self._precision)
         state: tuple[Tensor, ...] = (from_input.new_zeros(levels[0], weight.shape[1]),) * 2
         for level, (inputs, level_bias) in enumerate(zip(from_input.split(levels), biases, strict=True)):
+            earlier = state[0]
             if level:
                 state = tuple(part.index_select(0, parents[level - 1]) for part in state)
-            earlier = state[0].to(self._precision)
-            read.append(earlier.detach())
-            state = cell(inputs, linear(earlier, weight) + level_bias, state)
+            read.append(state[0].detach().to(self._precision))
+            if len(earlier) < len(inputs):  # Siblings share their parent's product.
+                from_state = linear(earlier.to(self._precision), weight).index_select(0, parents[level - 1])
+            else:
+                from_state = linear(state[0].to(self._precision), weight)
+            state = cell(inputs, from_state + level_bias, state)
             outputs.append(state[0])
         return torch.cat(outputs)
 
@@ -118,21 +122,26 @@ class _DeferredGradient(torch.autograd.Function):
         )
 
 
+def _tanh(inputs: Tensor) -> Tensor:
+    """On a processor torch's tanh can take eight times as long as its sigmoid."""
+    return inputs.tanh() if inputs.requires_grad or not inputs.is_cpu else (2 * inputs).sigmoid_().mul_(2).sub_(1)
+
+
 def _srn(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return ((from_input + from_state).tanh(),)
+    return (_tanh(from_input + from_state),)
 
 
 def _gru(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     sizes = [2 * state[0].shape[1], state[0].shape[1]]
     (input_gates, input_new), (state_gates, state_new) = from_input.split(sizes, 1), from_state.split(sizes, 1)
     reset, update = (input_gates + state_gates).sigmoid().chunk(2, 1)
-    return (torch.lerp(torch.addcmul(input_new, reset, state_new).tanh(), state[0], update),)
+    return (torch.lerp(_tanh(torch.addcmul(input_new, reset, state_new)), state[0], update),)
 
 
 def _lstm(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     write, keep, new, show = (from_input + from_state).chunk(4, 1)
-    memory = torch.addcmul(keep.sigmoid() * state[1], write.sigmoid(), new.tanh())
-    return show.sigmoid() * memory.tanh(), memory
+    memory = torch.addcmul(keep.sigmoid() * state[1], write.sigmoid(), _tanh(new))
+    return show.sigmoid() * _tanh(memory), memory
 
 
 _CELLS = {"RNN_TANH": _srn, "GRU": _gru, "LSTM": _lstm}
