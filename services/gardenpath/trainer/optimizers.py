@@ -1,7 +1,11 @@
 """Optimizers whose whole state is a set of named tensors, there from the start, that can be saved and copied back."""
 
+from typing import Any, cast
+
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
 
 from gardenpath.v1.trainer_pb2 import Training
 
@@ -9,32 +13,42 @@ PRECISIONS = {Training.FLOAT32: torch.float32, Training.BFLOAT16: torch.bfloat16
 
 
 class Optimizer:
+    """torch's fused steps, without its optimizer classes, which take seconds to import a compiler."""
+
     def __init__(self, weights: list[nn.Parameter], training: Training) -> None:
+        self._sources, self._training = weights, training
         # A fused step pairs entries by their place in memory, so it gets every matrix as it is stored.
-        self._sources = weights
         self._stored = [_as_stored(weight, weight).detach() for weight in weights]
-        self._torch: torch.optim.Optimizer
-        if training.optimizer == Training.ADAMW:
-            self._torch = torch.optim.AdamW(self._stored, weight_decay=training.weight_decay, fused=True)
-            names = ["exp_avg", "exp_avg_sq"]
-        else:
-            self._torch = torch.optim.SGD(self._stored, momentum=training.momentum, fused=True)
-            names = ["momentum_buffer"]
-        for weight in self._stored:
-            self._torch.state[weight] = {name: torch.zeros_like(weight) for name in names}
-            self._torch.state[weight]["step"] = torch.zeros((), device=weight.device)
+        names = ["exp_avg", "exp_avg_sq"] if training.optimizer == Training.ADAMW else ["momentum_buffer"]
+        self._state = {name: list(map(torch.zeros_like, self._stored)) for name in names}
+        self._state["step"] = [weight.new_zeros(()) for weight in self._stored]
 
     def step(self, rate: float) -> None:
-        self._torch.param_groups[0]["lr"] = rate
-        for source, stored in zip(self._sources, self._stored, strict=True):
-            assert source.grad is not None
-            stored.grad = _as_stored(source.grad, source).contiguous()
-        self._torch.step()
-        self._torch.zero_grad()
+        state, training = self._state, self._training
+        gradients = [_as_stored(cast(Tensor, weight.grad), weight).contiguous() for weight in self._sources]
+        shared: dict[str, Any] = {"lr": rate, "fused": True, "maximize": False}
+        if training.optimizer == Training.ADAMW:
+            shared |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": training.weight_decay}
+            adamw(
+                self._stored,
+                gradients,
+                state["exp_avg"],
+                state["exp_avg_sq"],
+                [],
+                state["step"],
+                amsgrad=False,
+                **shared,
+            )
+        else:
+            shared |= {"momentum": training.momentum, "dampening": 0, "weight_decay": 0, "nesterov": False}
+            sgd(self._stored, gradients, list(state["momentum_buffer"]), **shared)
 
     def state(self) -> dict[str, Tensor]:
-        states = enumerate(self._torch.state.values())
-        return {f"optimizer/{index}/{name}": tensor for index, state in states for name, tensor in state.items()}
+        return {
+            f"optimizer/{index}/{name}": one
+            for name, tensors in self._state.items()
+            for index, one in enumerate(tensors)
+        }
 
 
 def _as_stored(tensor: Tensor, weight: Tensor) -> Tensor:
