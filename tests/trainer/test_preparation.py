@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gardenpath.errors import InputError
+from gardenpath.lm.tokens import tokenize
 from gardenpath.trainer import preparation
 from gardenpath.trainer.preparation import Preparation
 from gardenpath.v1.trainer_pb2 import Corpus
@@ -47,6 +48,13 @@ def test_the_rules_are_those_of_a_plain_loop(drawn, drop_repeats):
     assert dict(summary.stimulus_counts) == {token: trained[token] for token in "eabz."}
     assert summary.tokens == trained.total()
     assert summary.sentences_read - sum(dropped.sentences for dropped in summary.dropped) == summary.sentences
+
+
+@given(st.lists(st.text("aN't’ ,.\t\u00a0\u0301\u200b1Σ-", max_size=12), max_size=8))
+def test_a_line_has_the_tokens_that_the_scorer_gives_it(drawn):
+    lines = ["a b"] * 10 + drawn
+    corpus, _ = prepare({"": lines})
+    assert spelled(corpus, range(len(corpus.sentences))) == [" ".join(own) for own in map(tokenize, lines) if own]
 
 
 def test_languages_are_balanced_in_vocabulary_and_sentences():

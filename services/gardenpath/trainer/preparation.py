@@ -6,10 +6,12 @@ from itertools import count
 from typing import IO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gardenpath.errors import InputError
-from gardenpath.lm.sentences import Integers, Sentences
+from gardenpath.lm.sentences import Integers, Sentences, ranges
 from gardenpath.lm.tokens import BOUNDARIES, Vocabulary, is_word, tokenize
 from gardenpath.trainer.corpus import EncodedCorpus, shuffled
 from gardenpath.v1.trainer_pb2 import Corpus, PreparedCorpus
@@ -77,7 +79,15 @@ class Preparation:
         return EncodedCorpus(vocabulary, sentences, np.flatnonzero(training[kept]), held_out_indices), self._summary
 
     def _encode(self, lines: str) -> Sentences:
-        ids = np.fromiter(map(self._ids.__getitem__, tokenize(lines)), np.int32)
+        # Words repeat, and looking one up is much faster than splitting it into tokens.
+        text = pa.array(["\n " + lines.replace("\n", " \n ")])
+        encoded = pc.split_pattern(text, " ").flatten().dictionary_encode()
+        words, distinct = encoded.indices.to_numpy()[1:], encoded.dictionary.to_pylist()
+        # The newline itself, and then each distinct word with a newline after it.
+        spelled = np.fromiter(map(self._ids.__getitem__, tokenize("\n".join([*distinct, ""]))), np.int32)
+        stops = np.flatnonzero(spelled == _NEWLINE)[1:]
+        starts = np.concatenate([[0], stops[:-1] + 1])
+        ids = spelled[ranges(starts[words], (stops - starts)[words])]
         ends = np.flatnonzero(ids == _NEWLINE)
         # Empty lines repeat an offset.
         return Sentences(ids[ids != _NEWLINE], np.unique(np.concatenate([[0], ends - np.arange(len(ends))])))
