@@ -173,6 +173,7 @@ items:
         annotations: {gardenpath/runs-per-pod: "1"}
       spec:
         completionMode: Indexed
+        completions: 1  # The trainer sets this.
         parallelism: 12
         backoffLimitPerIndex: 4
         ttlSecondsAfterFinished: 86400

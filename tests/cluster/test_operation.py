@@ -27,7 +27,7 @@ def training(tmp_path, name):
     arguments = ["train", tmp_path / "corpus.txt", "--architecture", "gru", "--batch", "1", "--name", name]
     with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as client:
         try:
-            yield lambda: gardenpath.status().query("name == @name")
+            yield lambda: gardenpath.status().query(f"name == {name!r}")
         finally:
             gardenpath.cancel(name)
         assert "cancelled" in client.stderr.read()

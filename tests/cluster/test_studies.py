@@ -39,7 +39,8 @@ def test_the_detached_demo_gives_the_embedded_numbers(cluster, remote, tmp_path,
     gardenpath.detach(study)
     wait_until(lambda: gardenpath.status().query("kind == 'study'")["state"].item() != "running", 900, pause=3)
     assert gardenpath.status().query("name == 'demo'")["state"].tolist() == ["done", "done"]
-    assert len(cluster.get("pods", SWEEP_PODS)) == 10
+    sweep = gardenpath.status().query("name == 'demo' and kind == 'sweep'")["id"].item()
+    assert len(cluster.get("pods", f"job-name=sweep-{sweep}")) == 10
     assert not gardenpath.plan(study)["remaining"].any()
     gardenpath.run(study, tmp_path / "cluster")
     embedded(study, tmp_path / "laptop", monkeypatch)

@@ -57,8 +57,9 @@ class Caller(
         details = error.details() or ""
         if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
             return "larger than max" not in details
-        # A proxy whose server dies in mid-call resets the stream, which gRPC reports as INTERNAL or CANCELLED.
-        return self._remote and not self.closed and error.code() in _BROKEN_OFF and not details.startswith(FAULT)
+        # A proxy whose server dies in mid-call resets the stream (INTERNAL, CANCELLED), or ends it with no status.
+        broken_off = error.code() in _BROKEN_OFF or details.startswith("Stream removed")
+        return self._remote and not self.closed and broken_off and not details.startswith(FAULT)
 
     def intercept_unary_unary(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
         def attempt() -> Any:
