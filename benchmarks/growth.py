@@ -44,7 +44,7 @@ def scoring(folder):
         with (folder / "sentences.txt").open("w") as file:
             file.writelines(" ".join(chance.choices(words, k=8)) + "\n" for _ in range(count))
         arguments = ["score", folder / "sentences.txt", "--model", folder / "gru.safetensors"]
-        command(f"`score`, {count:,} sentences", *arguments, lines=1 + 8 * count)
+        command(f"`score`, {count:,} sentence{'s' * (count > 1)}", *arguments, lines=1 + 8 * count)
 
 
 def preparation(folder):

@@ -80,3 +80,20 @@ def test_labels_that_look_like_decimals_stay_apart(tmp_path):
 
 def test_a_quoted_cell_may_hold_a_line_break(tmp_path):
     assert table_of(tmp_path, 'a,b\n"one\ntwo",x\n3,y\n').text("a").tolist() == ["one\ntwo", "3"]
+
+
+def test_thousands_may_be_parted_by_spaces(tmp_path):
+    table = table_of(tmp_path, "a;b\n1 341,25;x\n2\u00a0000;y\n12\u202f345,5;z\n7,5;z\n")
+    assert table.variable("a").tolist() == [1341.25, 2000, 12345.5, 7.5]
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-", "{} ms", "{}%"])
+def test_numbers_in_another_notation_never_become_a_factor(tmp_path, form):
+    table = table_of(tmp_path, "a,b\n" + "".join(f"{form.format(number)},x\n" for number in (1.25, 8.5, 300)))
+    with pytest.raises(InputError, match=r"line 2: .* which is not a number"):
+        table.variable("a")
+
+
+def test_one_label_in_two_spellings_is_one_level(tmp_path):
+    table = table_of(tmp_path, "a,b\n7,Zo\u00eb\n7.0,Zoe\u0308\n07,Zo\u00eb\n")
+    assert (table.ids("a").tolist(), table.ids("b").nunique()) == ([7, 7, 7], 1)

@@ -16,6 +16,9 @@ _LOGICAL = {"true": True, "false": False, "waar": True, "onwaar": False}
 _FLAGS = _LOGICAL | {"1": True, "0": False, "yes": True, "no": False, "t": True, "f": False}
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 _NUMBER = r"[+-]?(?:(?:\d+[{0}]?\d*|[{0}]\d+)(?:e[+-]?\d+)?|inf|infinity)"
+_DECORATED = r"\([\d.]+\)|[\d.]+-|[+-]?[\d.]+ ?(?:ms|%)"
+_SPACE = "[ \u00a0\u202f]"
+_SPACED = rf"[+-]?\d{{1,3}}(?:{_SPACE}\d{{3}})+(?:[.,]\d+)?"
 
 
 def folded(name: object) -> str:
@@ -67,13 +70,15 @@ class Table:
         return _as_text(self.column(name))
 
     def labels(self, name: str) -> pd.Series:
-        """Names of subjects, items or levels. `1.10` and `1.1` differ, but `07` and `7` are one number."""
+        """Names of subjects, items or levels. `1.10` and `1.1` differ, but `07`, `7.0` and `7` are one number."""
         column = self.column(name)
         if isinstance(column.dtype, pd.CategoricalDtype):
             return column
         text = _as_text(column)
         text = text.mask(text.isin(_MISSING))
-        return text.astype("Int64") if text.dropna().str.fullmatch(r"-?\d{1,18}").all() else text
+        if text.dropna().str.fullmatch(r"-?\d{1,18}(?:\.0)?").all():
+            return text.str.removesuffix(".0").astype("Int64")
+        return text.str.normalize("NFC")
 
     def ids(self, name: str) -> pd.Series:
         """Labels in every row."""
@@ -100,14 +105,14 @@ class Table:
         return text.map(_FLAGS).astype(bool)
 
     def variable(self, name: str) -> pd.Series:
-        """Numbers, logical values or labels. A stray word among numbers is an error, not a factor."""
+        """Numbers, logical values or labels. A stray word among numbers, or `12 ms`, is an error and not a factor."""
         column = self.column(name)
         if isinstance(column.dtype, pd.CategoricalDtype) or types.is_bool_dtype(column):
             return column
         if types.is_numeric_dtype(column):
             return self.numbers(name)
         text, valid = self._number_text(column)
-        if valid.sum() >= text.count() / 2:
+        if (valid | text.str.fullmatch(_DECORATED)).sum() >= text.count() / 2:
             return self.numbers(name)
         if text.dropna().isin(_LOGICAL).all():
             return text.map(_LOGICAL).astype("boolean")
@@ -117,6 +122,8 @@ class Table:
         """The cells with a decimal point and no grouping, and which of them are numbers."""
         text = _as_text(column).str.lower().str.replace("−", "-")
         text = text.mask(text.isin(_MISSING_NUMBER))
+        if (spaced := text.str.fullmatch(_SPACED)).any():
+            text = text.mask(spaced, text.str.replace(_SPACE, "", regex=True))
         decimal = self._decimal_mark(text)
         group = "," if decimal == "." else "."
         if text.str.contains(group, regex=False).any():

@@ -28,8 +28,8 @@ class Items:
     @classmethod
     def of(cls, table: Table, conditions: Sequence[str] = ()) -> "Items":
         """Keeps only the conditions, if any are given, and refuses a design that is not balanced."""
-        rows = pd.DataFrame({name: table.text(name) for name in ("item", "condition", "sentence")})
-        rows["language"] = table.text("language") if "language" in table else ""
+        rows = pd.DataFrame({name: table.text(name).str.normalize("NFC") for name in ("item", "condition", "sentence")})
+        rows["language"] = table.text("language").str.normalize("NFC") if "language" in table else ""
         words, critical = rows["sentence"].str.split(), table.whole_numbers("critical")
         table.refuse(
             ~critical.between(1, words.map(len)),
