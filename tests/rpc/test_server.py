@@ -129,3 +129,10 @@ def test_a_client_waits_out_a_restart(store):
         time.sleep(FIRST_CONTACT_SECONDS + 1)
         with serving([], address, store, []):
             assert waiting.result() == b"x"
+
+
+def test_a_thread_that_outlives_its_connection_starts_no_service(store):
+    with connect() as services:
+        pass
+    with pytest.raises(UnavailableError, match="closed"):
+        services.upload(b"late")

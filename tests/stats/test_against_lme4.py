@@ -56,12 +56,10 @@ def assert_agrees(job, theirs):
     assert -1e-3 < ours.deviance - theirs["deviance"] < 1e-6
     assert (ours.aic, ours.bic) == pytest.approx((theirs["aic"], theirs["bic"]), abs=1e-3)
     estimate, se, df, _, p = np.array(theirs["coefficients"]).T
-    # In a singular fit lme4 can stop on its bound, short of our optimum.
-    tolerance = 1e-3 if theirs["deviance"] - ours.deviance < 1e-4 else 5e-3
-    np.testing.assert_allclose(ours.coefficients["estimate"] / se, estimate / se, atol=tolerance, rtol=0)
-    np.testing.assert_allclose(ours.coefficients["se"], se, rtol=tolerance)
+    np.testing.assert_allclose(ours.coefficients["estimate"] / se, estimate / se, atol=1e-3, rtol=0)
+    np.testing.assert_allclose(ours.coefficients["se"], se, rtol=1e-3)
     np.testing.assert_allclose(ours.coefficients["df"], df, rtol=5e-3)
-    np.testing.assert_allclose(ours.coefficients["p"], p, atol=2 * tolerance)
+    np.testing.assert_allclose(ours.coefficients["p"], p, atol=2e-3)
     assert ours.singular == theirs["singular"]
     np.testing.assert_allclose(sorted(ours.variances["vcov"]), sorted(theirs["variances"]), rtol=5e-3, atol=1e-4)
     modes = (

@@ -41,6 +41,8 @@ def test_a_sweep_that_diverges_fails_with_the_cause(store, corpus):
 
 def test_a_study_carries_on_after_ctrl_c_a_kill_and_a_cancel(store, tmp_path, monkeypatch):
     study = write_study(tmp_path, SLOW_STUDY, sentences=5000)
+    # Were these tests started in the background, their commands would inherit a deafness to Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     done = 0
     for how, state in (("ctrl-c", "stopped"), ("kill", "stopped"), ("cancel", "cancelled")):
         with subprocess.Popen(

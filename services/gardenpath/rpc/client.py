@@ -104,10 +104,14 @@ class Services:
         self.persist(receive)
 
     def close(self) -> None:
-        self._caller.closed = True
+        # Another thread may be starting a service, which must be known of in order to be stopped.
+        with self._lock:
+            self._caller.closed = True
 
     def _channel(self, service: str) -> grpc.Channel:
         with self._lock:
+            if self._caller.closed:
+                raise UnavailableError("the connection has been closed")
             if service not in self._channels:
                 channel = open_channel(self._address(service), self._environment)
                 self._cleanup.callback(channel.close)
