@@ -49,11 +49,12 @@ class Pass:
             earlier = state[0]
             if level:
                 state = tuple(part.index_select(0, parents[level - 1]) for part in state)
-            read.append(state[0].detach().to(self._precision))
+            own = state[0].to(self._precision)
+            read.append(own.detach())
             if len(earlier) < len(inputs):  # Siblings share their parent's product.
                 from_state = linear(earlier.to(self._precision), weight).index_select(0, parents[level - 1])
             else:
-                from_state = linear(state[0].to(self._precision), weight)
+                from_state = linear(own, weight)
             state = cell(inputs, from_state + level_bias, state)
             outputs.append(state[0])
         return torch.cat(outputs)

@@ -60,12 +60,12 @@ def sides(rows: pd.DataFrame, contrast: Contrast) -> tuple[np.ndarray, np.ndarra
 
 def effects_table(items: Items, contrast: Contrast, values: np.ndarray, overlap: np.ndarray) -> pd.DataFrame:
     """A garden-path effect for each prime, and each target item in each language."""
-    first, second = sides(items.rows, contrast)
-    table, prime, target = pairs(items.rows, items.rows.iloc[first], ["item", "language"])
-    first, second, languages = first[target], second[target], items.rows["language"].to_numpy()
+    ambiguous, unambiguous = sides(items.rows, contrast)
+    table, prime, target = pairs(items.rows, items.rows.iloc[ambiguous], ["item", "language"])
+    first, second, languages = ambiguous[target], unambiguous[target], items.rows["language"].to_numpy()
     # The two conditions of a prime can differ in their words. Both count as sharing if either does.
     partner = np.empty(len(languages), int)
-    partner[np.concatenate(sides(items.rows, contrast))] = np.concatenate(sides(items.rows, contrast)[::-1])
+    partner[ambiguous], partner[unambiguous] = unambiguous, ambiguous
     shares = overlap | overlap[partner]
     return table.assign(
         ambiguity=np.where((items.rows["condition"] == contrast.unambiguous).to_numpy()[prime], 0.5, -0.5),

@@ -138,6 +138,8 @@ class PrimingAnalysis:
 
     def _cumulative_jobs(self, model: Model) -> dict[tuple[str, str], list[PrimeRequest]]:
         """For each kind and language of prime. Each network meets the items in an order of its own."""
+        if not self._design.cumulative:
+            return {}
         design, (order, targets) = self._design, self._halves()
         random.Random(model.checkpoint.seed if model.checkpoint else 0).shuffle(order)
         request = settings.changed(
@@ -148,7 +150,7 @@ class PrimingAnalysis:
             primes = replace(self._items, rows=rows.set_index("item").loc[order].reset_index())
             kind = "ambiguous" if condition == design.contrast.ambiguous else "unambiguous"
             jobs[kind, str(language)] = blocks(request, primes.fragments())
-        return jobs if design.cumulative else {}
+        return jobs
 
     def _cumulative(self, models: Sequence[Model]) -> pd.DataFrame:
         adapting, targets = self._halves()

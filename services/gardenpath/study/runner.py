@@ -144,8 +144,10 @@ class Runner:
         pool, begun = ThreadPoolExecutor(CALLS_AT_ONCE if self._services.remote else 1), set()
 
         def analyse(model: Model) -> None:
-            for analysis in self._analyses:
-                analysis.fit(self._score(model).digest)
+            if self._analyses:
+                surprisal = self._score(model).digest
+                for analysis in self._analyses:
+                    analysis.fit(surprisal)
 
         def on_status(status: SweepStatus) -> None:
             for model in _trained(status):
