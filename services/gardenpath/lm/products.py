@@ -37,8 +37,14 @@ def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
 
 def with_round_rows(matrix: Tensor) -> Tensor:
     """Adds a few rows of zeros. oneDNN compiles a kernel for each shape, and every batch has another size."""
-    multiple = max(8, 1 << len(matrix).bit_length() >> 6)
-    return functional.pad(matrix, (0, 0, 0, -len(matrix) % multiple))
+    missing = -len(matrix) % max(8, 1 << len(matrix).bit_length() >> 6)
+    return functional.pad(matrix, (0, 0, 0, missing)) if missing and matrix.is_cpu else matrix
+
+
+def aligned(tensor: Tensor, value: float = 0) -> Tensor:
+    """On a GPU, pads each size to a multiple of 8, without which the fast kernels for products are not used."""
+    padding = [amount for size in reversed(tensor.shape) for amount in (0, -size % 8)]
+    return functional.pad(tensor, padding, value=value) if any(padding) and not tensor.is_cpu else tensor
 
 
 class _Linear(torch.autograd.Function):

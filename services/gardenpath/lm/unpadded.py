@@ -23,18 +23,21 @@ class Pass:
 
     def features(self) -> Tensor:
         """What the output layer reads, for each node."""
-        self.embedded = self._model.embedding.weight.detach()[self.types].requires_grad_(torch.is_grad_enabled())
-        context = self._model.context
-        states = self._transformer(context) if isinstance(context, Transformer) else self._recurrent(context.layers)
-        if isinstance(self._model.top, nn.Sequential):
-            return _tanh(self._through(self._model.top[0], states))
-        return states
+        model, tree = self._model, self._tree
+        self.embedded = model.embedding.weight.detach()[self.types].requires_grad_(torch.is_grad_enabled())
+        if isinstance(model.context, Transformer):
+            embedded = self.embedded.index_select(0, self._type_of_node)
+            paths, places = self._tensor(tree.paths), self._tensor(tree.places)
+            states = transformer_states(model.context, embedded, paths, places, self._precision)
+        else:
+            states = self._recurrent(model.context.layers)
+        return top_features(model, states, self._precision)
 
     def _recurrent(self, layers: Any) -> Tensor:
         parents = list(map(self._tensor, self._tree.parents()))
         states = self.embedded
         for depth, (input_weight, state_weight, input_bias, state_bias) in enumerate(layers.all_weights):
-            from_input = self._linear(states, input_weight, input_bias)
+            from_input = _linear(states, input_weight, input_bias, self._precision)
             if depth == 0:
                 from_input = from_input.index_select(0, self._type_of_node)
             states = self._unroll(_CELLS[layers.mode], from_input, state_weight, state_bias, parents)
@@ -59,46 +62,42 @@ class Pass:
             outputs.append(state[0])
         return torch.cat(outputs)
 
-    def _transformer(self, transformer: Transformer) -> Tensor:
-        tree, width = self._tree, transformer.width
-        paths, places = self._tensor(tree.paths.ravel()), self._tensor(tree.places)
-        positions = sinusoids(len(tree.levels), width, paths.device)[self._tensor(tree.depths)]
-        states = self.embedded.index_select(0, self._type_of_node) * math.sqrt(width) + positions
-        layer: Any
-        for layer in transformer.layers:
-            attention = layer.self_attn
-            padded = self._linear(states, attention.in_proj_weight, attention.in_proj_bias).index_select(0, paths)
-            queries, keys, values = padded.view(*tree.paths.shape, 3, attention.num_heads, -1).permute(2, 0, 3, 1, 4)
-            attended = functional.scaled_dot_product_attention(queries, keys, values, is_causal=True)
-            attended = attended.transpose(1, 2).reshape(-1, width).index_select(0, places)
-            states = layer.norm1(states + self._through(attention.out_proj, attended))
-            states = layer.norm2(states + self._through(layer.linear2, self._through(layer.linear1, states).relu()))
-        return states
-
-    def _through(self, layer: Any, inputs: Tensor) -> Tensor:
-        return self._linear(inputs, layer.weight, layer.bias)
-
-    def _linear(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return linear(with_round_rows(inputs).to(self._precision), weight, bias)[: len(inputs)].float()
-
     def _tensor(self, array: Integers) -> Tensor:
         return torch.as_tensor(array, device=self._model.output.weight.device)
 
 
-def output_errors(
-    features: Tensor, weight: Tensor, bias: Tensor, nodes: Tensor, targets: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The softmax and its loss in one pass over the logits, outside autograd.
+def transformer_states(
+    transformer: Transformer, embedded: Tensor, paths: Tensor, places: Tensor, precision: torch.dtype
+) -> Tensor:
+    """A row for each node, with `paths` and `places` as in a tree. Only attention sees the padded batch."""
 
-    Returns each target's surprisal, then `errors` and `counts`: row by row, their product is the gradient of the
-    summed surprisal in each node's logits.
-    """
-    errors = product(features, weight.T, bias)
-    torch.softmax(errors, 1, out=errors)
-    surprisal = -errors[nodes, targets].float().log()
-    counts = torch.bincount(nodes, minlength=len(features))
-    errors.index_put_((nodes, targets), (-1 / counts[nodes]).to(errors.dtype), accumulate=True)
-    return surprisal, errors, counts[:, None]
+    def through(layer: Any, inputs: Tensor) -> Tensor:
+        return _linear(inputs, layer.weight, layer.bias, precision)
+
+    length, width = paths.shape[1], transformer.width
+    states = embedded * math.sqrt(width) + sinusoids(length, width, paths.device)[places % length]
+    layer: Any
+    for layer in transformer.layers:
+        attention = layer.self_attn
+        projected = _linear(states, attention.in_proj_weight, attention.in_proj_bias, precision)
+        padded = projected.index_select(0, paths.flatten()).view(*paths.shape, 3, attention.num_heads, -1)
+        attended = functional.scaled_dot_product_attention(*padded.permute(2, 0, 3, 1, 4), is_causal=True)  # type: ignore[misc]
+        attended = attended.transpose(1, 2).reshape(-1, width).index_select(0, places)
+        states = layer.norm1(states + through(attention.out_proj, attended))
+        states = layer.norm2(states + through(layer.linear2, through(layer.linear1, states).relu()))
+    return states
+
+
+def top_features(model: LanguageModel, states: Tensor, precision: torch.dtype) -> Tensor:
+    if not isinstance(model.top, nn.Sequential):
+        return states
+    layer: Any = model.top[0]
+    return _tanh(_linear(states, layer.weight, layer.bias, precision))
+
+
+def _linear(inputs: Tensor, weight: Tensor, bias: Tensor, precision: torch.dtype) -> Tensor:
+    outputs = linear(with_round_rows(inputs).to(precision), weight, bias)
+    return (outputs[: len(inputs)] if len(outputs) > len(inputs) else outputs).float()
 
 
 class _DeferredGradient(torch.autograd.Function):

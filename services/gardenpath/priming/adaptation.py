@@ -11,9 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from gardenpath.lm.checkpoint import Checkpoint
+from gardenpath.lm.output import Targets, output_errors
 from gardenpath.lm.products import product
 from gardenpath.lm.tree import Tree
-from gardenpath.lm.unpadded import Pass, output_errors
+from gardenpath.lm.unpadded import Pass
 from gardenpath.v1.priming_pb2 import Step
 
 
@@ -50,9 +51,9 @@ class Adaptation:
         source, primed = self._source.model, self.primed.model
         forward = Pass(source, tree)
         features = forward.features()
-        output, nodes = source.output, torch.arange(len(targets), device=targets.device)
+        output = source.output
         read, output_weight = features.detach(), output.weight.detach()
-        errors = weight * output_errors(read, output_weight, output.bias.detach(), nodes, targets)[1]
+        errors = weight * output_errors(read, output_weight, output.bias.detach(), Targets.one_each(targets))[1]
         *gradients, of_rows = torch.autograd.grad(
             features, [*_inner_weights(source), forward.embedded], product(errors, output_weight)
         )

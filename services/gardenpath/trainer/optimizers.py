@@ -23,7 +23,7 @@ class Optimizer:
         self._state = {name: list(map(torch.zeros_like, self._stored)) for name in names}
         self._state["step"] = [weight.new_zeros(()) for weight in self._stored]
 
-    def step(self, rate: float) -> None:
+    def step(self, rate: float | Tensor) -> None:
         state, training = self._state, self._training
         gradients = [_as_stored(cast(Tensor, weight.grad), weight).contiguous() for weight in self._sources]
         shared: dict[str, Any] = {"lr": rate, "fused": True, "maximize": False}

@@ -1,13 +1,14 @@
 """A training step on a processor: no padding, one pass over the logits, and only the embeddings that were used."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from gardenpath.lm.networks import LanguageModel
-from gardenpath.lm.products import product, weight_gradient, with_round_rows
+from gardenpath.lm.output import Targets, output_gradients
+from gardenpath.lm.products import with_round_rows
 from gardenpath.lm.sentences import Integers, Sentences
 from gardenpath.lm.tree import Tree
-from gardenpath.lm.unpadded import Pass, output_errors
+from gardenpath.lm.unpadded import Pass
 from gardenpath.trainer.optimizers import PRECISIONS, LazyMomentum, Optimizer
 from gardenpath.v1.trainer_pb2 import Training
 
@@ -33,7 +34,7 @@ class UnpaddedSteps:
             self._lazy.prepare(forward.types, rate)
         features = forward.features()
         nodes, targets = torch.from_numpy(tree.paths.ravel()[batch.places]), torch.from_numpy(batch.targets)
-        loss, feature_errors = self._output_gradients(model.output, features.detach(), nodes, targets)
+        loss, feature_errors = self._output_gradients(features.detach(), nodes, targets)
         features.backward(feature_errors)
         assert forward.embedded.grad is not None
         if self._lazy:
@@ -53,15 +54,10 @@ class UnpaddedSteps:
     def state(self) -> dict[str, Tensor]:
         return self._optimizer.state() | (self._lazy.state() if self._lazy else {})
 
-    def _output_gradients(
-        self, output: nn.Linear, features: Tensor, nodes: Tensor, targets: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def _output_gradients(self, features: Tensor, nodes: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Sets the output layer's gradients, and returns the mean loss with its gradient in the features."""
-        weight, bias = (part.detach().to(self._precision) for part in (output.weight, output.bias))
-        rows, features = len(features), with_round_rows(features)
-        surprisal, errors, counts = output_errors(features.to(self._precision), weight, bias, nodes, targets)
-        shares = counts / len(targets)
-        # With a column for the bias, one product gives both gradients.
-        both = weight_gradient(torch.cat([features * shares, shares], 1).to(self._precision), errors)
-        output.weight.grad, output.bias.grad = both[:, :-1], both[:, -1]
-        return surprisal.mean(), (product(errors, weight) * shares)[:rows]
+        rounded = with_round_rows(features)
+        targets = Targets(tokens, nodes, torch.bincount(nodes, minlength=len(rounded)))
+        shares = targets.counts / len(tokens)
+        surprisal, errors = output_gradients(self._model.output, rounded, targets, shares, self._precision)
+        return surprisal.mean(), errors[: len(features)]
