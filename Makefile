@@ -58,5 +58,6 @@ test-gpu:
 
 bench-gpu:
 	@$(HAS_GPU)
-	PYTHONPATH=services $(PYTHON) -m benchmarks.training gru
+	PYTHONPATH=services $(PYTHON) -m benchmarks.training
+	PYTHONPATH=services $(PYTHON) -m benchmarks.checkpoints
 	PYTHONPATH=services $(PYTHON) -m benchmarks.priming

@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from benchmarks.timing import heading, in_turns, peak_gib, row, timed
+from benchmarks.timing import alone, heading, here, in_turns, peak_gib, row, timed
 from gardenpath.lm.checkpoint import Checkpoint
 from gardenpath.lm.networks import LanguageModel, best_device
 from gardenpath.lm.tokens import BOUNDARIES, START, Vocabulary, tokenize
@@ -93,15 +93,16 @@ def measure(method):
 if __name__ == "__main__":
     heading("Method", "ms a prime", "Times ours", "GiB", "Largest difference from ours")
     methods = (one_at_a_time, in_one_batch, critical_only)
-    (our_seconds, our_values, memory), *others = in_turns(measure, [[method] for method in (ours, *methods)])
+    cases, call = [[method] for method in (ours, *methods)], here if torch.cuda.is_available() else alone
+    (our_seconds, our_values, memory), *others = in_turns(measure, cases, call=call)
     for method, (seconds, values, their_memory) in zip(methods, others, strict=True):
         gap = np.abs(values - our_values).max()
         assert gap < 1e-4
         row(
             method.__name__,
-            f"{1000 * seconds:,.0f}",
+            f"{1000 * seconds:,.1f}",
             f"{seconds / our_seconds:.1f}",
             f"{their_memory:.2f}",
             f"{gap:.0e}",
         )
-    row("ours", f"{1000 * our_seconds:,.0f}", "", f"{memory:.2f}", "")
+    row("ours", f"{1000 * our_seconds:,.1f}", "", f"{memory:.2f}", "")

@@ -6,13 +6,14 @@ the thesis's mean of 14.6 tokens a sentence.
 
 import sys
 import time
+from functools import cache
 
 import numpy as np
 import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from benchmarks.timing import alone, heading, in_turns, row
+from benchmarks.timing import alone, heading, here, in_turns, row
 from gardenpath.lm.networks import LanguageModel, best_device
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.lm.sentences import Sentences
@@ -20,7 +21,7 @@ from gardenpath.lm.tokens import END, START, Vocabulary
 from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import unfold
-from gardenpath.trainer.streams import side_by_side
+from gardenpath.trainer.streams import RUNS_ON_A_GPU, side_by_side
 from gardenpath.v1.trainer_pb2 import Network, Sweep, Training
 
 NETWORKS = {
@@ -29,8 +30,11 @@ NETWORKS = {
     "lstm": ({"architecture": "LSTM", "embedding": 300, "recurrent": 600, "tanh": 300}, 36_648),
 }
 SENTENCES = 100_000
+DEVICE = best_device()
+ON_A_GPU = DEVICE.type == "cuda"
 
 
+@cache
 def simulated_corpus(types):
     random = np.random.RandomState(0)
     lengths = random.gamma(3.3, 4.5, SENTENCES).round().clip(2, 42).astype(int)
@@ -40,9 +44,9 @@ def simulated_corpus(types):
     return EncodedCorpus(Vocabulary(map(str, range(types))), sentences, np.arange(SENTENCES), {})
 
 
-def runs_of(name, batch, precision="FLOAT32", seeds=1):
+def runs_of(names, batch, precision="FLOAT32", seeds=1):
     training = Training(batch=batch, precision=precision, seeds=seeds, checkpoints=[SENTENCES])
-    return unfold(Sweep(networks=[Network(**NETWORKS[name][0])], training=training), SENTENCES)
+    return unfold(Sweep(networks=[Network(**NETWORKS[name][0]) for name in names], training=training), SENTENCES)
 
 
 def plain_steps(run, corpus, device, compiled):
@@ -72,48 +76,51 @@ def our_steps(run, corpus, device):
         yield learner.step()
 
 
-def measure(method, name, batch, seeds=1):
-    """Seconds a token, end tokens included, and the losses of the timed steps."""
-    device, corpus = best_device(), simulated_corpus(NETWORKS[name][1])
-    warm_up, count = (100, 300) if device.type == "cuda" else (50 // batch + 3, 400 // batch + 2)
+def measure(method, names, batch, seeds=1):
+    """Seconds a token, end tokens included, and the losses of the first steps."""
+    corpus = simulated_corpus(NETWORKS[names[0]][1])
+    warm_up, count = (300, 300) if ON_A_GPU else (50 // batch + 3, 400 // batch + 2)
     if method in ("plain", "compiled"):
         torch.set_flush_denormal(True)
-        runs = runs_of(name, batch)
-        steps = plain_steps(runs[0], corpus, device, method == "compiled")
+        runs = runs_of(names, batch)
+        steps = plain_steps(runs[0], corpus, DEVICE, method == "compiled")
     else:
         tune_process_for_training()
-        runs = runs_of(name, batch, method, seeds)
-        steps = side_by_side((our_steps(run, corpus, device) for run in runs), device, seeds)
+        runs = runs_of(names, batch, method, seeds)
+        steps = side_by_side((our_steps(run, corpus, DEVICE) for run in runs), DEVICE, len(runs))
 
     def take(count):
-        losses = [next(steps) for _ in range(count * seeds)]
-        if device.type == "cuda":
+        losses = [next(steps) for _ in range(count * len(runs))]
+        if ON_A_GPU:
             torch.cuda.synchronize()
         return torch.stack(losses).tolist()
 
-    take(warm_up)
+    losses = take(warm_up)
     start = time.perf_counter()
-    losses = take(count)
+    losses += take(count)
     seconds = time.perf_counter() - start
     timed = np.concatenate([corpus.order(run.seed)[warm_up * batch : (warm_up + count) * batch] for run in runs])
-    return seconds / (corpus.sentences.lengths(timed) + 1).sum(), losses
+    return seconds / (corpus.sentences.lengths(timed) + 1).sum(), losses[:200]
 
 
 def main(names):
     heading("Network", "Batch", "Plain", "Compiled", "Ours", "Ratio", "Ours, bfloat16", "Ratio")
     for name in names:
         for batch in (10, 100):
-            cases = [(method, name, batch) for method in ("plain", "compiled", "FLOAT32", "BFLOAT16")]
-            plain, compiled, ours, reduced = in_turns(measure, cases, 1 if torch.cuda.is_available() else 3)
-            np.testing.assert_allclose(ours[1][:40], plain[1][:40], atol=1e-2 if torch.cuda.is_available() else 1e-3)
-            np.testing.assert_allclose(reduced[1][:40], plain[1][:40], rtol=0.02)
+            cases = [(method, [name], batch) for method in ("plain", "compiled", "FLOAT32", "BFLOAT16")]
+            # On a GPU, starting a process and compiling again would take longer than all the steps.
+            plain, compiled, ours, reduced = in_turns(measure, cases, *(1, here) if ON_A_GPU else (3, alone))
+            np.testing.assert_allclose(ours[1], plain[1], atol=1e-3)
+            np.testing.assert_allclose(reduced[1], plain[1], rtol=0.02)
             best = min(plain[0], compiled[0])
             speeds = [f"{1 / seconds:,.0f}" for seconds, _ in (plain, compiled, ours, reduced)]
             row(name, batch, *speeds[:3], f"{best / ours[0]:.1f}", speeds[3], f"{best / reduced[0]:.1f}")
-    if torch.cuda.is_available():
-        for name in names:
-            seconds, _ = alone(measure, "BFLOAT16", name, 100, 6)
-            print(f"{name}, six seeds side by side at batch 100 in bfloat16: {1 / seconds:,.0f} tokens a second")
+    if ON_A_GPU:
+        print()
+        heading("GRUs and Transformers side by side, at batch 100", "Tokens a second")
+        for precision in ("FLOAT32", "BFLOAT16"):
+            seconds, _ = measure(precision, ["gru", "transformer"], 100, RUNS_ON_A_GPU // 2)
+            row(precision.lower(), f"{1 / seconds:,.0f}")
 
 
 if __name__ == "__main__":

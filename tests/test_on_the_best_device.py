@@ -1,10 +1,15 @@
 """What `make test-gpu` runs. It needs no pytest and no data, and without a GPU it runs on the processor."""
 
 import copy
+import tempfile
 import unittest
 from dataclasses import replace
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
 
 import numpy as np
+import torch
 
 from benchmarks.training import plain_steps, simulated_corpus
 from gardenpath.lm.networks import best_device
@@ -13,11 +18,12 @@ from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import unfold
 from gardenpath.trainer.streams import side_by_side
-from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest
+from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest, Step
 from gardenpath.v1.trainer_pb2 import Sweep, Training
-from tests.lm.tiny import ARCHITECTURES, tiny_checkpoint, tiny_network
+from tests.lm.tiny import ARCHITECTURES, save_random_model, tiny_checkpoint, tiny_network
 
 DEVICE, CORPUS = best_device(), simulated_corpus(200)
+TEXTS = ["the king sees", "the king, and the queen helps", "the queen helps"]
 
 
 def runs(architecture, **changes):
@@ -35,6 +41,13 @@ def in_streams(chosen):
     return list(side_by_side(map(losses, chosen), DEVICE, 6))
 
 
+def check_priming(model, reference):
+    fragments = [Fragment(text=text) for text in TEXTS]
+    for cumulative in (False, True):
+        request = PrimeRequest(targets=fragments, primes=fragments * 3, cumulative=cumulative, step=Step(rate=0.05))
+        np.testing.assert_allclose(simulate(model, request), simulate(reference, request), atol=1e-3)
+
+
 class OnTheBestDevice(unittest.TestCase):
     def test_the_steps_are_those_of_the_plain_loop(self):
         for architecture in ARCHITECTURES:
@@ -45,12 +58,22 @@ class OnTheBestDevice(unittest.TestCase):
                 np.testing.assert_allclose(ours, plain, atol=tolerance)
 
     def test_a_seed_is_the_same_alone_as_beside_others(self):
-        together = in_streams(runs("GRU", seeds=4))
-        assert [step for step in together if step[0] == 3] == in_streams(runs("GRU", seeds=3)[2:])
+        for architecture, precision in product(("GRU", "TRANSFORMER"), ("FLOAT32", "BFLOAT16")):
+            chosen = runs(architecture, seeds=4, precision=precision)
+            assert [step for step in in_streams(chosen) if step[0] == 3] == in_streams(chosen[2:3])
 
     def test_scores_and_priming_are_those_of_the_processor(self):
-        fragments = [Fragment(text=text) for text in ("the king sees", "the king, and the queen helps")]
-        request = PrimeRequest(targets=fragments, primes=fragments)
         for checkpoint in map(tiny_checkpoint, ARCHITECTURES):
-            moved = replace(checkpoint, model=copy.deepcopy(checkpoint.model).to(DEVICE))
-            np.testing.assert_allclose(simulate(moved, request), simulate(checkpoint, request), atol=1e-4)
+            check_priming(replace(checkpoint, model=copy.deepcopy(checkpoint.model).to(DEVICE)), checkpoint)
+
+    @unittest.skipUnless(find_spec("transformers"), "pretrained models need transformers")
+    def test_so_are_those_of_models_in_the_format_of_transformers(self):
+        import transformers
+
+        from gardenpath.lm.pretrained import Pretrained
+
+        tokenizer = transformers.GPT2Tokenizer().train_new_from_iterator(TEXTS, 270, show_progress=False)
+        for kind in ("gpt2", "gpt_neox", "llama", "opt"):
+            with tempfile.TemporaryDirectory() as folder:
+                save_random_model(kind, tokenizer, folder)
+                check_priming(*(Pretrained.load(Path(folder), device) for device in (DEVICE, torch.device("cpu"))))

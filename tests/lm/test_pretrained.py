@@ -20,7 +20,7 @@ from gardenpath.lm.pretrained import TREE_READERS, Pretrained
 from gardenpath.priming.simulation import simulate
 from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest, Step
 from tests.lm.plain_priming import plainly_primed
-from tests.lm.tiny import surprisal
+from tests.lm.tiny import save_random_model, surprisal
 
 GPT2, PYTHIA, SMOL = "openai-community/gpt2", "EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M"
 SENTENCES = [
@@ -58,12 +58,7 @@ def model(folder):
 
 def small_model(kind, pretrained, folder, **changes):
     """Random weights, with GPT-2's tokenizer."""
-    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 2}
-    sizes |= {"intermediate_size": 16, "vocab_size": 50_257, "initializer_range": 0.3, "max_position_embeddings": 64}
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, **sizes | changes)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    transformers.AutoTokenizer.from_pretrained(pretrained(GPT2)).save_pretrained(folder)
+    save_random_model(kind, transformers.AutoTokenizer.from_pretrained(pretrained(GPT2)), folder, **changes)
     return Pretrained.load(folder, torch.device("cpu"))
 
 

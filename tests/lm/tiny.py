@@ -30,6 +30,17 @@ def tiny_checkpoint(architecture, words=WORDS, **changes):
     return Checkpoint(network, vocabulary, model)
 
 
+def save_random_model(kind, tokenizer, folder, **changes):
+    import transformers  # A bare GPU node need not have it.
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 2}
+    sizes |= {"intermediate_size": 16, "initializer_range": 0.3, "max_position_embeddings": 64}
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes | changes)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
 def plain_log_probabilities(model, ids):
     """After the start token and each of the ids, by torch's own layers and without padding."""
     inputs = torch.tensor([[0, *ids]], device=model.output.weight.device)

@@ -29,7 +29,7 @@ def test_a_word_gets_the_sum_of_its_tokens(checkpoint):
 @given(st.lists(sentences, max_size=8))
 def test_surprisal_does_not_depend_on_the_batch(checkpoint, batch):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(predictions, "LOGITS_AT_ONCE", 50)
+        patch.setattr(predictions, "LOGITS_AT_ONCE", {"cpu": 50})
         patch.setattr(type(checkpoint), "batch_nodes", 30)
         together = surprisal(checkpoint, batch, entropy=True)
     for sentence, values in zip(batch, together, strict=True):

@@ -32,12 +32,15 @@ class Checkpoint:
     vocabulary: Vocabulary
     model: LanguageModel
     start = START
-    batch_nodes = 4096
     boundaries = None
 
     @property
     def types(self) -> int:
         return len(self.vocabulary)
+
+    @property
+    def batch_nodes(self) -> int:
+        return 4096 if self.model.output.weight.is_cpu else 65_536
 
     @property
     def window(self) -> int | None:

@@ -15,8 +15,8 @@ from gardenpath.lm.products import product
 from gardenpath.lm.sentences import Integers, Sentences
 from gardenpath.lm.tree import Tree
 
-LOGITS_AT_ONCE = 7_000_000
-"""Under 32 MiB, past which malloc asks the kernel for fresh pages each time."""
+LOGITS_AT_ONCE = {"cpu": 7_000_000, "cuda": 1 << 27}
+"""On a processor under 32 MiB, past which malloc asks the kernel for fresh pages each time."""
 _MOST_PADDING = 8
 
 
@@ -66,7 +66,7 @@ class Predictions:
             nodes, rows, targets = (
                 torch.as_tensor(array, device=features.device) for array in (batch.nodes, batch.rows, batch.targets)
             )
-            blocks = -(-len(nodes) * model.types // LOGITS_AT_ONCE)
+            blocks = -(-len(nodes) * model.types // LOGITS_AT_ONCE[features.device.type])
             size = -(-len(nodes) // blocks)
             for start in range(0, len(nodes), size):
                 span = slice(*np.searchsorted(batch.rows, [start, start + size]))

@@ -73,7 +73,7 @@ class Pretrained:
     @property
     def batch_nodes(self) -> int:
         """Attention over a tree takes time with the square of its nodes."""
-        return 384 if self._reads_trees else 128
+        return (384 if self._reads_trees else 128) * (1 if self.boundaries.is_cpu else 4)
 
     @property
     def _reads_trees(self) -> bool:

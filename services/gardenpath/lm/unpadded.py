@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gardenpath.lm.networks import LanguageModel, Transformer, sinusoids
-from gardenpath.lm.products import linear, product, weight_gradient, with_round_rows
+from gardenpath.lm.products import linear, weight_gradient, with_round_rows
 from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import torch
 
+RUNS_ON_A_GPU = 6
 T = TypeVar("T")
 
 

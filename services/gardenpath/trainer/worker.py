@@ -22,12 +22,11 @@ from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.ledger import Ledger
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import Run
-from gardenpath.trainer.streams import side_by_side
+from gardenpath.trainer.streams import RUNS_ON_A_GPU, side_by_side
 from gardenpath.v1.trainer_pb2 import Checkpoint
 
 PROGRESS_SECONDS = 1
 STATE_SECONDS = 60
-RUNS_ON_A_GPU = 6
 MOST_WAITING_WRITES = 3
 
 
