@@ -84,7 +84,8 @@ def test_a_manifest_says_its_format_and_what_made_it(store):
     manifest = json.loads(store.objects.read(key))
     assert (manifest["format"], manifest["settings"]) == (1, RECIPE.settings)
     assert {"versions", "time", "device"} <= manifest["provenance"].keys()
-    for content, message in ((b'{"format": 2}', "newer gardenpath"), (b'{"form', "damaged")):
+    changed = store.objects.read(key).replace(b"cpu", b"gpu")
+    for content, message in ((b'{"format": 2}', "newer gardenpath"), (b'{"form', "damaged"), (changed, "damaged")):
         store.objects.write(key, BytesIO(content))
         with pytest.raises(GardenpathError, match=message):
             store.results.find(RECIPE.key)
