@@ -18,7 +18,7 @@ demo: setup
 	$(BIN)/gardenpath demo
 
 test: setup
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -12,11 +12,11 @@ import pandas as pd
 
 from benchmarks.timing import DATA, alone, heading, peak_gib, row, timed
 from gardenpath.inputs.formula import parse_formula
+from gardenpath.parquet import to_parquet
 from gardenpath.rpc.client import connect
 from gardenpath.stats.design import build_design
 from gardenpath.stats.mixed import MixedModel
 from gardenpath.stats.variables import Variables
-from gardenpath.store.parquet import to_parquet
 from gardenpath.v1.stats_pb2 import Regression, SurprisalRequest
 
 FIXED = "N400 ~ surp + baseline + log_freq * nr_char * word_pos"

@@ -34,23 +34,29 @@ def paper_network():
     return Checkpoint(network, vocabulary, model.to(best_device()))
 
 
+class Targets:
+    """Padded once, for all primes."""
+
+    def __init__(self, each):
+        self.each, self.inputs = each, pad_sequence([ids[:-1] for ids in each], batch_first=True)
+        self.last_places = tuple(
+            torch.tensor([(row, len(ids) - 2) for row, ids in enumerate(each)]).T.to(best_device())
+        )
+        self.critical = torch.stack([ids[-1] for ids in each])
+
+
 def one_at_a_time(model, targets):
-    return torch.stack([-model(ids[None, :-1])[0].log_softmax(-1)[-1, ids[-1]] for ids in targets])
-
-
-def last_places(targets):
-    return range(len(targets)), [len(ids) - 2 for ids in targets]
+    return torch.stack([-model(ids[None, :-1])[0].log_softmax(-1)[-1, ids[-1]] for ids in targets.each])
 
 
 def in_one_batch(model, targets):
-    logs = model(pad_sequence([ids[:-1] for ids in targets], batch_first=True)).log_softmax(-1)
-    return -logs[*last_places(targets), torch.stack([ids[-1] for ids in targets])]
+    return -model(targets.inputs).log_softmax(-1)[*targets.last_places, targets.critical]
 
 
 def critical_only(model, targets):
-    states = model.context(model.embedding(pad_sequence([ids[:-1] for ids in targets], batch_first=True)))
-    logits = model.output(model.top(states[last_places(targets)]))
-    return functional.cross_entropy(logits, torch.stack([ids[-1] for ids in targets]), reduction="none")
+    states = model.context(model.embedding(targets.inputs))
+    logits = model.output(model.top(states[targets.last_places]))
+    return functional.cross_entropy(logits, targets.critical, reduction="none")
 
 
 def usual(score):
@@ -58,10 +64,9 @@ def usual(score):
     checkpoint = paper_network()
     model, saved = checkpoint.model, copy.deepcopy(checkpoint.model.state_dict())
     optimizer = torch.optim.SGD(model.parameters(), 0.2)
-    prime, *targets = (
-        torch.tensor([START, *checkpoint.vocabulary.encode(text)], device=best_device())
-        for text in (TEXTS[0], *TARGETS)
-    )
+    encoded = checkpoint.vocabulary.encode([TEXTS[0], *TARGETS])
+    prime, *each = (torch.tensor([START, *ids], device=best_device()) for ids in encoded)
+    targets = Targets(each)
 
     def primed():
         optimizer.zero_grad()

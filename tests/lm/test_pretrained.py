@@ -3,6 +3,7 @@ import shutil
 import unicodedata
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -76,13 +77,13 @@ def test_the_batch_and_its_order_change_nothing(model):
 @given(st.lists(st.text('a"“’-é\u0301😀中<|>.\u200b\x00', min_size=1, max_size=6), max_size=6))
 @example(["<|endoftext|>", "a<|endoftext|>", "<|im_start|>", "cafe\u0301"])
 def test_each_word_gets_exactly_its_own_tokens(model, words):
-    (encoded,) = model.encode([words])
-    assert len(encoded) == len(words)
+    found = model.encode([words])
+    encoded = [found.tokens[start:stop].tolist() for start, stop in pairwise(found.offsets)]
     for index, (word, own) in enumerate(zip(words, encoded, strict=True)):
-        spelled = model.tokenizer.backend_tokenizer.decode(own.tokens, skip_special_tokens=False)
+        spelled = model.tokenizer.backend_tokenizer.decode(own, skip_special_tokens=False)
         # SmolLM2 has no token for some control characters.
         assert spelled.replace("\0", "") == (" " * bool(index) + unicodedata.normalize("NFC", word)).replace("\0", "")
-        assert not set(own.tokens) & set(model.tokenizer.all_special_ids)
+        assert not set(own) & set(model.tokenizer.all_special_ids)
 
 
 @pytest.mark.parametrize("kind", [*TREE_READERS, "bloom", "gemma2", "mistral"])

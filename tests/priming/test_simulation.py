@@ -18,7 +18,7 @@ FRAGMENTS = [Fragment(text=text) for text in TEXTS]
 
 
 def ids_of(checkpoint, text):
-    return [token for word in text.split() for token in checkpoint.vocabulary.encode(word)]
+    return next(checkpoint.vocabulary.encode([text]))
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

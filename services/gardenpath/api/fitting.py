@@ -13,8 +13,8 @@ from gardenpath.api.arguments import TableLike, as_table
 from gardenpath.api.summary import comparison_text, fit_text, spreads
 from gardenpath.inputs.formula import Formula, parse_formula
 from gardenpath.inputs.table import Table
+from gardenpath.parquet import from_parquet, to_parquet
 from gardenpath.rpc.client import Services, about, connect
-from gardenpath.store.parquet import from_parquet, to_parquet
 from gardenpath.v1 import stats_pb2 as pb
 
 

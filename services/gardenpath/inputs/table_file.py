@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 import python_calamine
 
 from gardenpath.errors import InputError
 from gardenpath.inputs.table import Table, folded
 from gardenpath.inputs.text import opened, read_text
+from gardenpath.parquet import from_parquet
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *SPREADSHEETS)
@@ -34,9 +34,9 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
     if path.suffix.lower() == ".parquet":
         with opened(path) as file:
             try:
-                return Table.of(pd.read_parquet(file), str(path))
-            except (pa.ArrowException, OSError) as error:
-                raise InputError(f"{path}: not a Parquet table ({error})") from error
+                return Table.of(from_parquet(file.read()), str(path))
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error
     if path.suffix.lower() in SPREADSHEETS:
         return _table(_sheet_rows(path, wanted), wanted, str(path), "row")
     return _table(_text_rows(read_text(path), wanted, str(path)), wanted, str(path), "line")

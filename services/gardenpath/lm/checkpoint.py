@@ -1,11 +1,13 @@
 """A checkpoint is one safetensors file, with its architecture and vocabulary in the header."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
+import numpy as np
 import safetensors
 import safetensors.torch
 import torch
@@ -14,7 +16,7 @@ from torch import Tensor
 
 from gardenpath import settings
 from gardenpath.errors import InputError
-from gardenpath.lm.model import Word
+from gardenpath.lm.model import Words
 from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.products import linear
 from gardenpath.lm.tokens import START, Vocabulary, is_word
@@ -47,14 +49,13 @@ class Checkpoint:
         """A recurrent network reads on for ever, but attention takes time with the square of the length."""
         return TRANSFORMER_WINDOW if self.network.architecture == Network.TRANSFORMER else None
 
-    def encode(self, texts: Sequence[Sequence[str]]) -> list[list[Word]]:
-        words = {word: self._word(word) for word in set(chain.from_iterable(texts))}
-        return [list(map(words.__getitem__, text)) for text in texts]
+    def encode(self, texts: Sequence[Sequence[str]]) -> Words:
+        distinct: defaultdict[str, int] = defaultdict(count().__next__)
+        chosen = np.fromiter(map(distinct.__getitem__, chain.from_iterable(texts)), np.int64)
+        return Words.of((ids, self._trailing_punctuation(ids)) for ids in self.vocabulary.encode(distinct)).take(chosen)
 
-    def _word(self, word: str) -> Word:
-        ids = self.vocabulary.encode(word) or []
-        worded = [place for place, token in enumerate(ids, start=1) if is_word(self.spell(token))]
-        return Word(ids, len(ids) - worded[-1] if worded else 0)
+    def _trailing_punctuation(self, ids: list[int]) -> int:
+        return next((marks for marks, token in enumerate(reversed(ids)) if is_word(self.spell(token))), 0)
 
     def spell(self, token: int) -> str:
         return self.vocabulary.tokens[token]

@@ -1,20 +1,40 @@
 """What scoring and priming need of a language model, whether trained here or pretrained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 from torch import Tensor
 
+from gardenpath.lm.sentences import Integers, Sentences, offsets_of, ranges
 from gardenpath.lm.tree import Tree
 
+Word = tuple[Sequence[int], int]
+"""Its tokens, or none if the model does not know it; and how many of the last ones are trailing punctuation."""
 
-@dataclass(frozen=True, slots=True)
-class Word:
-    tokens: Sequence[int]
-    """Empty if the model does not know the word."""
-    punctuation: int = 0
-    """How many of the last tokens are trailing punctuation."""
+
+@dataclass(frozen=True)
+class Words:
+    tokens: Integers
+    """Of all the words, one word after another."""
+    lengths: Integers
+    punctuation: Integers
+
+    @classmethod
+    def of(cls, words: Iterable[Word]) -> "Words":
+        listed = list(words)
+        spelled = Sentences.of([tokens for tokens, _ in listed])
+        return cls(spelled.tokens, np.diff(spelled.offsets), np.array([marks for _, marks in listed], int))
+
+    @property
+    def offsets(self) -> Integers:
+        """Where each word starts among the tokens, and last where they all end."""
+        return offsets_of(self.lengths)
+
+    def take(self, chosen: Integers) -> "Words":
+        lengths = self.lengths[chosen]
+        return Words(self.tokens[ranges(self.offsets[chosen], lengths)], lengths, self.punctuation[chosen])
 
 
 class Model(Protocol):
@@ -41,7 +61,7 @@ class Model(Protocol):
         The columns: it starts with a space, it ends the text, it starts with punctuation.
         """
 
-    def encode(self, texts: Sequence[Sequence[str]]) -> list[list[Word]]:
+    def encode(self, texts: Sequence[Sequence[str]]) -> Words:
         """Each text is a list of words."""
 
     def spell(self, token: int) -> str: ...

@@ -1,32 +1,21 @@
 """What a model predicts after each token of some texts: the one computation behind scores and perplexity."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gardenpath.errors import InputError
 from gardenpath.lm.model import Model
-from gardenpath.lm.products import product
-from gardenpath.lm.sentences import Integers, Sentences
+from gardenpath.lm.products import on_device, product
+from gardenpath.lm.sentences import Integers, ranges
+from gardenpath.lm.spans import Spans
 from gardenpath.lm.tree import Tree
 
 LOGITS_AT_ONCE = {"cpu": 7_000_000, "cuda": 1 << 27}
 """On a processor under 32 MiB, past which malloc asks the kernel for fresh pages each time."""
-_MOST_PADDING = 8
-
-
-@dataclass(frozen=True, slots=True)
-class Text:
-    """Predictions are wanted for `tokens[first:stop]`. With `stop` one past the end, also for what would follow."""
-
-    tokens: list[int]
-    first: int
-    stop: int
 
 
 @dataclass(frozen=True)
@@ -44,15 +33,10 @@ class _Batch:
 class Predictions:
     """The batches are laid out once, and serve any model with the same tokens, such as a primed one."""
 
-    def __init__(self, model: Model, texts: Sequence[Text], least_context: int = 0) -> None:
-        self.offsets = np.cumsum([0, *(text.stop - text.first for text in texts)])
-        pieces = [
-            (piece, destination + shift)
-            for text, destination in zip(texts, self.offsets.tolist(), strict=False)
-            for piece, shift in _windows(text, model.window, least_context)
-        ]
-        pieces.sort(key=lambda entry: entry[0].tokens)
-        self._batches = [_batch(group, model.start) for group in _groups(pieces, model.batch_nodes)]
+    def __init__(self, model: Model, tokens: Integers, spans: Spans, least_context: int = 0) -> None:
+        self._tokens = np.append(tokens, 0)  # The last text too may look past its end.
+        self._groups = list(spans.in_windows(model.window, least_context).grouped(self._tokens, model.batch_nodes))
+        self._batches: list[_Batch] = []
 
     @torch.inference_mode()
     def run(self, model: Model, *, masses: bool = False, entropy: bool = False, top: int = 0) -> dict[str, np.ndarray]:
@@ -60,24 +44,28 @@ class Predictions:
 
         `masses`, the probability of each kind of `model.boundaries`; `entropy` and `rank`; the `top` tokens.
         """
-        found = {"surprisal": np.empty(self.offsets[-1])}
-        for batch in self._batches:
-            features = model.features(batch.tree)
-            nodes, rows, targets = (
-                torch.as_tensor(array, device=features.device) for array in (batch.nodes, batch.rows, batch.targets)
-            )
-            blocks = -(-len(nodes) * model.types // LOGITS_AT_ONCE[features.device.type])
-            size = -(-len(nodes) // blocks)
-            for start in range(0, len(nodes), size):
-                span = slice(*np.searchsorted(batch.rows, [start, start + size]))
-                logits = model.logits(features[nodes[start : start + size]])
-                boundaries = model.boundaries if masses else None
-                for name, values in _read_out(logits, rows[span] - start, targets[span], boundaries, entropy, top):
-                    part = values.cpu().numpy()
-                    if name not in found:
-                        found[name] = np.empty((self.offsets[-1], *part.shape[1:]))
-                    found[name][batch.destinations[span]] = part
-        return found
+        boundaries, parts = model.boundaries if masses else None, defaultdict[str, list[Tensor]](list)
+        for index, group in enumerate(self._groups):
+            if index == len(self._batches):  # Only now, so that a GPU has the last batch to work on meanwhile.
+                self._batches.append(_batch(self._tokens, group, model.start))
+            for logits, rows, targets in _blocks(model, self._batches[index]):
+                for name, values in _read_out(logits, rows, targets, boundaries, entropy, top):
+                    parts[name].append(values)
+        destinations = np.concatenate([batch.destinations for batch in self._batches])
+        order = np.empty_like(destinations)
+        order[destinations] = np.arange(len(order))
+        return {name: torch.cat(values).cpu().numpy().astype(float)[order] for name, values in parts.items()}
+
+
+def _blocks(model: Model, batch: _Batch) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """Some nodes' logits; and for each of their predictions, its row among those and its target."""
+    features = model.features(batch.tree)
+    nodes, rows, targets = (on_device(array, features.device) for array in (batch.nodes, batch.rows, batch.targets))
+    blocks = -(-len(nodes) * model.types // LOGITS_AT_ONCE[features.device.type])
+    size = -(-len(nodes) // blocks)
+    for start in range(0, len(nodes), size):
+        span = slice(*np.searchsorted(batch.rows, [start, start + size]))
+        yield model.logits(features[nodes[start : start + size]]), rows[span] - start, targets[span]
 
 
 def _read_out(
@@ -96,46 +84,13 @@ def _read_out(
         yield "masses", product(torch.softmax(logs, 1, out=logs), boundaries)[rows]
 
 
-def _windows(text: Text, window: int | None, least_context: int) -> Iterator[tuple[Text, int]]:
-    """Pieces that fit the window, each with the number of the text's predictions that come before it.
-
-    Past the first window, each prediction has at least `least_context` tokens before it; half the window if 0.
-    """
-    if window is None:
-        window = text.stop
-    elif least_context >= window:
-        raise InputError(f"the least context must be under the model's window of {window:,} tokens")
-    first = text.first
-    while first < text.stop:
-        begin = 0 if first < window else first - (least_context or window // 2)
-        stop = min(text.stop, begin + window)
-        yield Text(text.tokens[begin:stop], first - begin, stop - begin), first - text.first
-        first = stop
-
-
-def _groups(pieces: list[tuple[Text, int]], budget: int) -> Iterator[list[tuple[Text, int]]]:
-    """Runs of sorted pieces, each with about `budget` distinct prefixes."""
-    start, nodes, width = 0, 0, 0
-    for index, (piece, _) in enumerate(pieces):
-        neighbours: Any = [piece.tokens, pieces[index - 1][0].tokens]
-        shared = len(commonprefix(neighbours)) if index > start else 0
-        nodes, width = nodes + piece.stop - min(shared, piece.stop), max(width, piece.stop)
-        if index > start and (nodes > budget or width * (index + 1 - start) > _MOST_PADDING * budget):
-            yield pieces[start:index]
-            start, nodes, width = index, piece.stop, piece.stop
-    if pieces:
-        yield pieces[start:]
-
-
-def _batch(group: list[tuple[Text, int]], start: int) -> _Batch:
-    firsts, stops, destinations = np.array([(piece.first, piece.stop, place) for piece, place in group]).T
-    padded = Sentences.of([piece.tokens for piece, _ in group]).batch(np.arange(len(group)))
-    inputs = np.pad(padded.inputs, ((0, 0), (0, 1)))
+def _batch(tokens: Integers, spans: Spans, start: int) -> _Batch:
+    begins, firsts, stops, destinations = spans
+    inputs = tokens.take(begins[:, None] + np.arange(-1, stops.max() - 1), mode="clip")
     inputs[:, 0] = start
-    tree = Tree.of(inputs[:, : stops.max()], stops)
-    steps = np.arange(stops.max())
-    texts, steps = ((firsts[:, None] <= steps) & (steps < stops[:, None])).nonzero()
-    nodes, rows = np.unique(tree.paths[texts, steps], return_inverse=True)
-    order = np.argsort(rows, kind="stable")
-    places = destinations[texts] + steps - firsts[texts]
-    return _Batch(tree, nodes, rows[order], inputs[texts, steps + 1][order], places[order])
+    tree, counts = Tree.of(inputs, stops), stops - firsts
+    wanted = tree.paths.ravel()[ranges(np.arange(len(inputs)) * inputs.shape[1] + firsts, counts)]
+    order = np.argsort(wanted)
+    is_new = np.diff(wanted[order], prepend=-1) > 0
+    targets, places = tokens[ranges(begins + firsts, counts)], ranges(destinations, counts)
+    return _Batch(tree, wanted[order[is_new]], np.cumsum(is_new) - 1, targets[order], places[order])

@@ -4,9 +4,9 @@ import json
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,8 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from transformers.pytorch_utils import Conv1D
 
 from gardenpath.errors import InputError
-from gardenpath.lm.model import Word
-from gardenpath.lm.products import linear
+from gardenpath.lm.model import Word, Words
+from gardenpath.lm.products import linear, on_device
 from gardenpath.lm.tree import Tree
 
 TREE_READERS = ("gpt2", "gpt_neox", "llama", "olmo", "olmo2", "phi")
@@ -79,12 +79,12 @@ class Pretrained:
     def _reads_trees(self) -> bool:
         return self.model.config.model_type in TREE_READERS
 
-    def encode(self, texts: Sequence[Sequence[str]]) -> list[list[Word]]:
+    def encode(self, texts: Sequence[Sequence[str]]) -> Words:
         texts = [[unicodedata.normalize("NFC", word) for word in text] for text in texts]
         encodings = self.tokenizer.backend_tokenizer.encode_batch(list(map(" ".join, texts)), add_special_tokens=False)
-        return [self._words(text, encoding) for text, encoding in zip(texts, encodings, strict=True)]
+        return Words.of(chain.from_iterable(map(self._words, texts, encodings)))
 
-    def _words(self, words: list[str], encoding: Any) -> list[Word]:
+    def _words(self, words: list[str], encoding: Any) -> Iterator[Word]:
         # A word reaches from the space before it to its own last character.
         ends = list(accumulate((len(word) + 1 for word in words), initial=-1))[1:]
         spans: list[list[tuple[int, int]]] = [[] for _ in words]
@@ -94,20 +94,18 @@ class Pretrained:
                 raise InputError(f"one of the model's tokens spans {words[index]!r} and the next word")
             spans[index].append((token, start))
         unknown = self.tokenizer.unk_token_id
-        encoded = []
         for word, end, own in zip(words, ends, spans, strict=True):
             tokens = [token for token, _ in own]
             trailing = _TRAILING_PUNCTUATION.search(word)
             punctuation = sum(start >= end - len(trailing[0]) for _, start in own) if trailing else 0
-            encoded.append(Word([]) if unknown in tokens else Word(tokens, punctuation))
-        return encoded
+            yield ([], 0) if unknown in tokens else (tokens, punctuation)
 
     def spell(self, token: int) -> str:
         return str(self.tokenizer.decode([token]))
 
     def features(self, tree: Tree) -> Tensor:
         def tensor(array: Any) -> Tensor:
-            return torch.as_tensor(array, device=self.boundaries.device)
+            return on_device(array, self.boundaries.device)
 
         if not self._reads_trees:
             logits: Tensor = self.model(tensor(tree.tokens[tree.paths]), use_cache=False).logits

@@ -55,4 +55,9 @@ class Sentences:
 
 def ranges(starts: Integers, counts: Integers) -> Integers:
     """`counts[i]` numbers from `starts[i]`, one range after another."""
-    return np.asarray(np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))
+    return np.asarray(np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum()))
+
+
+def offsets_of(counts: Integers) -> Integers:
+    """Where each of some stretches starts, and last where they all end."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])

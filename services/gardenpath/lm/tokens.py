@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 START, END = 0, 1
 BOUNDARIES = ("<s>", "</s>")
@@ -51,9 +51,11 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def encode(self, word: str) -> list[int] | None:
-        """The ids of a word's tokens, or None if any of them is unknown."""
-        try:
-            return [self._ids[token] for token in tokenize(word)] or None
-        except KeyError:
-            return None
+    def encode(self, words: Iterable[str]) -> Iterator[list[int]]:
+        """The ids of each word's tokens, or none if any of them is unknown."""
+        # One search through all the words is several times as fast as one for each.
+        for tokens in " ".join(tokenize("\n".join([*words, ""]))).split("\n")[:-1]:
+            try:
+                yield [self._ids[token] for token in tokens.split()]
+            except KeyError:
+                yield []

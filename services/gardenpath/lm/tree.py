@@ -26,7 +26,7 @@ class Tree:
         inside = np.arange(width) < lengths[:, None]
         padded = np.where(inside, inputs, -1)
         # Sorted, the rows that share a prefix follow each other, and the first of them makes its node.
-        order = np.lexsort(padded.T[::-1])
+        order = np.argsort((padded + 1).astype(">u4", "C").view(f"S{4 * width}").ravel(), kind="stable")
         differs = np.diff(padded[order], axis=0, prepend=-2) != 0
         new = (np.logical_or.accumulate(differs, axis=1) & inside[order]).T
         paths = np.empty((rows, width), np.int64)

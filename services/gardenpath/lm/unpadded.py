@@ -9,9 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gardenpath.lm.networks import LanguageModel, Transformer, sinusoids
-from gardenpath.lm.products import linear, weight_gradient, with_round_rows
+from gardenpath.lm.products import linear, on_device, weight_gradient, with_round_rows
 from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
+
+_FEW_PLACES = 16_384
+"""In a smaller batch a GPU spends less time on padding than on being given its work level by level."""
 
 
 class Pass:
@@ -29,6 +32,9 @@ class Pass:
             embedded = self.embedded.index_select(0, self._type_of_node)
             paths, places = self._tensor(tree.paths), self._tensor(tree.places)
             states = transformer_states(model.context, embedded, paths, places, self._precision)
+        elif self.embedded.is_cuda and tree.paths.size <= _FEW_PLACES:
+            embedded = functional.embedding(self._type_of_node[self._tensor(tree.paths)], self.embedded)
+            states = model.context(embedded).flatten(0, 1).index_select(0, self._tensor(tree.places))
         else:
             states = self._recurrent(model.context.layers)
         return top_features(model, states, self._precision)
@@ -63,7 +69,7 @@ class Pass:
         return torch.cat(outputs)
 
     def _tensor(self, array: Integers) -> Tensor:
-        return torch.as_tensor(array, device=self._model.output.weight.device)
+        return on_device(array, self._model.output.weight.device)
 
 
 def transformer_states(

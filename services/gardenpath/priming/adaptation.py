@@ -12,7 +12,8 @@ from torch.nn import functional
 
 from gardenpath.lm.checkpoint import Checkpoint
 from gardenpath.lm.output import Targets, output_errors
-from gardenpath.lm.products import product
+from gardenpath.lm.products import on_device, product
+from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
 from gardenpath.lm.unpadded import Pass
 from gardenpath.v1.priming_pb2 import Step
@@ -22,17 +23,19 @@ class Adaptation:
     """A step writes `source - rate * gradient` into the copy. With the original as the source, that is a reset too."""
 
     def __init__(self, original: Any, step: Step, *, cumulative: bool) -> None:
-        self.primed: Any = replace(original, model=copy.deepcopy(original.model))
+        self._device = next(original.model.parameters()).device
+        # `to` puts the weights of recurrent layers back into one buffer, as cuDNN wants them.
+        self.primed: Any = replace(original, model=copy.deepcopy(original.model).to(self._device))
         self._source = self.primed if cumulative else original
         self._step = step
         self._changed_rows: Tensor | list[int] = []
 
     @torch.enable_grad()
-    def learn(self, tokens: list[int]) -> None:
+    def learn(self, tokens: Integers) -> None:
         """One step on these tokens, after the start token and with no end token."""
         tree = Tree.of(np.array([[self._source.start, *tokens[:-1]]]), np.array([len(tokens)]))
         weight = 1 / len(tokens) if self._step.loss == Step.MEAN else 1
-        targets = torch.tensor(tokens, device=next(self._source.model.parameters()).device)
+        targets = on_device(tokens, self._device)
         learn = self._learn_sparingly if isinstance(self._source, Checkpoint) else self._learn_densely
         learn(tree, targets, weight)
 

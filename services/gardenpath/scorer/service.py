@@ -11,11 +11,11 @@ import pandas as pd
 from gardenpath import settings
 from gardenpath.errors import InputError
 from gardenpath.models import Models
+from gardenpath.parquet import from_parquet, to_parquet
 from gardenpath.rpc.guard import caller
 from gardenpath.scorer.batching import Batcher
 from gardenpath.scorer.words import Encoded
 from gardenpath.store.names import check_name
-from gardenpath.store.parquet import from_parquet, to_parquet
 from gardenpath.store.results import Recipe
 from gardenpath.store.store import Store
 from gardenpath.v1 import scorer_pb2_grpc

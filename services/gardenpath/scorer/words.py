@@ -8,7 +8,7 @@ import numpy as np
 
 from gardenpath.errors import InputError
 from gardenpath.lm.model import Model
-from gardenpath.lm.words import Passage, WordScores, encode
+from gardenpath.lm.words import Passages, WordScores
 from gardenpath.v1.scorer_pb2 import ScoredSentence, Scoring
 
 Columns = dict[str, np.ndarray]
@@ -17,7 +17,7 @@ Columns = dict[str, np.ndarray]
 @dataclass(frozen=True)
 class Encoded:
     words: list[list[str]]
-    passages: list[Passage]
+    passages: Passages
     unknown_words: list[str]
 
     @classmethod
@@ -26,20 +26,13 @@ class Encoded:
             raise InputError(f"there are {len(contexts):,} contexts for {len(sentences):,} sentences")
         words = [sentence.split() for sentence in sentences]
         texts = [context.split() + own for context, own in zip(contexts, words, strict=True)] if contexts else words
-        encoded = encode(model, texts, scoring)
-        unknown = {
-            spelling: None
-            for text, known in zip(texts, encoded, strict=True)
-            for spelling, word in zip(text, known, strict=True)
-            if not word.tokens
-        }
-        passages = [Passage(known, len(known) - len(own)) for known, own in zip(encoded, words, strict=True)]
-        return cls(words, passages, list(unknown))
+        passages = Passages.of(model, texts, list(map(len, words)), scoring)
+        return cls(words, passages, list(dict.fromkeys(word for _, word in passages.unknown(texts))))
 
     @property
     def size(self) -> int:
         """In words, with those of the contexts."""
-        return sum(len(passage.words) for passage in self.passages)
+        return len(self.passages.words.lengths)
 
     def sentences(self, model: Model, columns: Columns) -> list[ScoredSentence]:
         lists = {name: values.tolist() for name, values in columns.items()}
@@ -60,6 +53,6 @@ class Encoded:
 
 def score_together(model: Model, requests: Sequence[Encoded], scoring: Scoring) -> list[Columns]:
     """Each request's columns, which have a row for each of its words."""
-    columns = WordScores(model, [passage for request in requests for passage in request.passages], scoring).run(model)
-    ends = np.cumsum([0, *(sum(map(len, request.words)) for request in requests)])
+    columns = WordScores(model, Passages.joined([request.passages for request in requests]), scoring).run(model)
+    ends = np.cumsum([0, *(request.passages.scored.sum() for request in requests)])
     return [{name: values[start:stop] for name, values in columns.items()} for start, stop in pairwise(ends)]

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from gardenpath import settings
 from gardenpath.errors import InputError
 from gardenpath.inputs.formula import Formula, is_surprisal, parse_formula
+from gardenpath.parquet import from_parquet, to_parquet
 from gardenpath.stats import surprisal
 from gardenpath.stats.comparison import check_nested, likelihood_ratio
 from gardenpath.stats.design import Design, build_design
@@ -22,7 +23,6 @@ from gardenpath.stats.held_out import compare_gains, held_out_log_likelihood
 from gardenpath.stats.mixed import MixedModel, t_test
 from gardenpath.stats.shape import fit_shape
 from gardenpath.stats.variables import Variables
-from gardenpath.store.parquet import from_parquet, to_parquet
 from gardenpath.store.results import Recipe
 from gardenpath.store.store import Store
 from gardenpath.v1 import stats_pb2 as pb

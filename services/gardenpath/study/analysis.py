@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from gardenpath.parquet import to_parquet
 from gardenpath.rpc.client import Services, about, if_found
-from gardenpath.store.parquet import to_parquet
 from gardenpath.study.calls import for_each
 from gardenpath.study.exclusions import exclude
 from gardenpath.study.models import Model

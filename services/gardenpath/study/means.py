@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from gardenpath.parquet import to_parquet
 from gardenpath.rpc.client import Services
-from gardenpath.store.parquet import to_parquet
 from gardenpath.study.calls import for_each
 from gardenpath.v1.stats_pb2 import FitRequest, MeanRequest, ModelFit, Regression
 

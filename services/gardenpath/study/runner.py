@@ -10,10 +10,10 @@ import grpc
 import pandas as pd
 
 from gardenpath.errors import ForbiddenError, InputError, NotFoundError, some
+from gardenpath.parquet import from_parquet, to_parquet
 from gardenpath.rpc.client import Services, if_found
 from gardenpath.rpc.status import from_status
 from gardenpath.store.names import check_name
-from gardenpath.store.parquet import from_parquet, to_parquet
 from gardenpath.study.analysis import Analysis, MeasureResult
 from gardenpath.study.brought import load_surprisal
 from gardenpath.study.calls import CALLS_AT_ONCE, for_each

@@ -10,8 +10,9 @@ from torch import Tensor
 from gardenpath.errors import GardenpathError
 from gardenpath.lm.checkpoint import Checkpoint, stored_form
 from gardenpath.lm.networks import LanguageModel
-from gardenpath.lm.predictions import Predictions, Text
-from gardenpath.lm.tokens import END
+from gardenpath.lm.predictions import Predictions
+from gardenpath.lm.sentences import offsets_of
+from gardenpath.lm.spans import Spans
 from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.runs import Run
@@ -59,12 +60,11 @@ class Learner:
 
     def perplexities(self) -> tuple[float, dict[str, float]]:
         """On all held-out sentences, and on those of each language."""
-        checkpoint, tokens, offsets = self.checkpoint(), self._corpus.sentences.tokens, self._corpus.sentences.offsets
-        surprisal = {}
+        checkpoint, surprisal = self.checkpoint(), {}
         for language, held_out in self._corpus.held_out.items():
-            ended = ([*tokens[offsets[index] : offsets[index + 1]].tolist(), END] for index in held_out)
-            texts = [Text(sentence, 0, len(sentence)) for sentence in ended]
-            surprisal[language] = Predictions(checkpoint, texts).run(checkpoint)["surprisal"]
+            batch = self._corpus.sentences.batch(held_out)
+            spans = Spans.of(offsets_of(batch.lengths)[:-1], np.zeros_like(batch.lengths), batch.lengths)
+            surprisal[language] = Predictions(checkpoint, batch.targets, spans).run(checkpoint)["surprisal"]
         by_language = {name: math.exp(self._checked(values.mean())) for name, values in surprisal.items()}
         return math.exp(np.concatenate(list(surprisal.values())).mean()), by_language
 

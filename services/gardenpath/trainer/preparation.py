@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gardenpath.errors import InputError
-from gardenpath.lm.sentences import Integers, Sentences, ranges
+from gardenpath.lm.sentences import Integers, Sentences, offsets_of, ranges
 from gardenpath.lm.tokens import BOUNDARIES, Vocabulary, is_word, tokenize
 from gardenpath.trainer.corpus import EncodedCorpus, shuffled
 from gardenpath.v1.trainer_pb2 import Corpus, PreparedCorpus
@@ -47,7 +47,7 @@ class Preparation:
         names, codes = np.unique(self._languages, return_inverse=True)
         language = np.repeat(codes.astype(np.int16), list(map(len, self._lengths)))
         lengths = np.concatenate(self._lengths)
-        offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        offsets = offsets_of(lengths)
         kept = np.ones(len(lengths), bool)
         self._summary.sentences_read = len(kept)
 
@@ -74,7 +74,7 @@ class Preparation:
         for token in np.unique(final_ids[self._stimuli.tokens]):
             self._summary.stimulus_counts[vocabulary.tokens[token]] = counts[token]
 
-        sentences = Sentences(tokens, np.concatenate([[0], np.cumsum(lengths[kept], dtype=np.int64)]))
+        sentences = Sentences(tokens, offsets_of(lengths[kept]))
         held_out_indices: dict[str, Integers] = {name: np.flatnonzero(mask[kept]) for name, mask in held_out.items()}
         return EncodedCorpus(vocabulary, sentences, np.flatnonzero(training[kept]), held_out_indices), self._summary
 
