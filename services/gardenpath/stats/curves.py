@@ -75,9 +75,6 @@ class Smoother:
             penalties.append(penalty / len(seeds))
         self._penalty = min(penalties, key=np.trace)
 
-    def curve(self, seed: Seed, grid: Floats) -> Floats:
-        return np.asarray(self._basis(grid) @ self._weights(seed))
-
     def by_seed(self, seeds: list[Seed], grid: Floats) -> Floats:
         return np.array([self._weights(seed) for seed in seeds]) @ self._basis(grid).T
 
@@ -101,8 +98,8 @@ def _difference(smoother: Smoother, first: list[Seed], second: list[Seed]) -> Ba
 
     # The networks' checkpoints lie at different qualities, so even one true curve smooths into two.
     # The band is widened by the gap that their common curve would show.
-    common = _pooled([*first, *second])
-    alike = [[Seed(seed.quality, smoother.curve(common, seed.quality)) for seed in side] for side in (first, second)]
+    common = [_pooled([*first, *second])]
+    alike = [[Seed(one.quality, smoother.by_seed(common, one.quality)[0]) for one in side] for side in (first, second)]
     return _band(grid, differences(first, second), np.abs(differences(*alike).mean(axis=0)))
 
 

@@ -16,6 +16,11 @@ INTERRUPTED = 128 + signal.SIGTERM
 """A Job replaces a pod that ends with this status, and does not count it as a failure."""
 
 
+def runs_in_a_pod() -> int | None:
+    """None outside a pod."""
+    return int(sys.argv[3]) if sys.argv[3:] else None
+
+
 def run_process(work: Callable[[Operation, threading.Event], None]) -> NoReturn:
     """`work` should return soon after the event is set."""
     stop = threading.Event()
@@ -25,7 +30,7 @@ def run_process(work: Callable[[Operation, threading.Event], None]) -> NoReturn:
         os.read(sys.stdin.fileno(), 1)  # Returns when the pipe closes, however the parent ends.
         stop.set()
 
-    in_a_pod = len(sys.argv) > 3
+    in_a_pod = runs_in_a_pod() is not None
     if not in_a_pod:
         threading.Thread(target=stop_with_parent, daemon=True).start()
     operation = None

@@ -28,6 +28,8 @@ class Items:
     @classmethod
     def of(cls, table: Table, conditions: Sequence[str] = ()) -> "Items":
         """Keeps only the conditions, if any are given, and refuses a design that is not balanced."""
+        if len(table.cells) > MAX_SENTENCES:
+            raise InputError(f"{table.source}: a table of items may have {MAX_SENTENCES:,} sentences at the most")
         rows = pd.DataFrame({name: table.text(name).str.normalize("NFC") for name in ("item", "condition", "sentence")})
         rows["language"] = table.text("language").str.normalize("NFC") if "language" in table else ""
         words, critical = rows["sentence"].str.split(), table.whole_numbers("critical")
@@ -52,8 +54,8 @@ class Items:
 
     def _check_design(self) -> None:
         rows = self.rows
-        if len(rows) > MAX_SENTENCES or rows["item"].nunique() < 2:
-            raise InputError(f"{self.source}: a design needs 2 items or more, and {MAX_SENTENCES:,} sentences or fewer")
+        if rows["item"].nunique() < 2:
+            raise InputError(f"{self.source}: a design needs 2 items or more")
         cells = list(product(rows["condition"].unique(), rows["language"].unique()))
         present = set(rows[KEYS].itertuples(index=False, name=None))
         lacking = (

@@ -53,17 +53,15 @@ class Runner:
                 readings.append(load_readings(measure, file.folder, stimuli))
         self._sentences = services.upload(to_parquet(pd.DataFrame({"sentence": stimuli.sentences})))
 
-        contrasts = {f"contrasts[{index}]": contrast for index, contrast in enumerate(study.contrasts)}
-        if study.HasField("priming"):
-            contrasts["priming"] = study.priming.contrast
-        self._contrasted: dict[str, Contrasted] = {}
-        for key, contrast in contrasts.items():
-            with self._at(key):
-                self._contrasted[key] = Contrasted(services, contrast, file.folder, study.scoring)
-        self._priming = None
+        self._contrasts: list[Contrasted] = []
+        for index, contrast in enumerate(study.contrasts):
+            with self._at(f"contrasts[{index}]"):
+                self._contrasts.append(Contrasted(services, contrast, file.folder, study.scoring))
+        with_items, self._priming = list(self._contrasts), None
         if study.HasField("priming"):
             with self._at("priming"):
-                self._priming = PrimingAnalysis(services, study.priming, self._contrasted["priming"])
+                with_items.append(Contrasted(services, study.priming.contrast, file.folder, study.scoring))
+                self._priming = PrimingAnalysis(services, study.priming, with_items[-1])
 
         self._existing: list[Model] = []
         self._surprisal: dict[str, str] = {}
@@ -72,7 +70,7 @@ class Runner:
                 model = Model(name, model_reference(services, name, file.folder))
                 scored = self._score(model)
                 self._add_existing(replace(model, pinned=scored.model), scored.digest)
-                for contrasted in self._contrasted.values():
+                for contrasted in with_items:
                     contrasted.unprimed([model])
         for index, brought in enumerate(study.surprisal):
             with self._at(f"surprisal[{index}]"):
@@ -89,7 +87,7 @@ class Runner:
         self._planned = SweepStatus()
         if study.networks:
             with self._at("corpus"):
-                items = [text for one in self._contrasted.values() for text in one.items.rows["sentence"]]
+                items = [text for one in with_items for text in one.items.rows["sentence"]]
                 self._corpus = prepare_corpus(services, study.corpus, file.folder, [*stimuli.sentences, *items])
             self._sweep = Sweep(
                 name=study.name, corpus=self._corpus.key, networks=study.networks, training=study.training
@@ -130,13 +128,14 @@ class Runner:
         for index, analysis in enumerate(self._analyses):
             with self._at(f"measures[{index}]"):
                 measures.append(analysis.run(models, self._surprisal))
-        for key, contrasted in self._contrasted.items():
-            with self._at(key):
-                if key != "priming":
-                    contrasts.append(contrasted.run(_final(models)))
-                elif self._priming:
-                    for family in dict.fromkeys(model.family for model in _final(models)):
-                        priming.append(self._priming.run([model for model in _final(models) if model.family == family]))
+        final = _final(models)
+        for index, contrasted in enumerate(self._contrasts):
+            with self._at(f"contrasts[{index}]"):
+                contrasts.append(contrasted.run(final))
+        if self._priming:
+            with self._at("priming"):
+                for family in dict.fromkeys(model.family for model in final):
+                    priming.append(self._priming.run([model for model in final if model.family == family]))
         return StudyResult(self._file, self._corpus, models, self._surprisal_tables(), measures, contrasts, priming)
 
     def _train(self) -> list[Model]:

@@ -1,7 +1,6 @@
 """A process that trains a sweep's unfinished runs."""
 
 import os
-import sys
 import threading
 import time
 from collections import deque
@@ -17,7 +16,7 @@ from gardenpath.errors import GardenpathError, UnavailableError
 from gardenpath.lm.networks import best_device
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.store.operations import Operation
-from gardenpath.store.process import run_process
+from gardenpath.store.process import run_process, runs_in_a_pod
 from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.ledger import Ledger
 from gardenpath.trainer.loop import Learner
@@ -35,8 +34,8 @@ def work(operation: Operation, stop: threading.Event) -> None:
     tune_process_for_training()
     ledger, device = Ledger(operation), best_device()
     runs = ledger.runs
-    if sys.argv[3:]:
-        size, index = int(sys.argv[3]), int(os.environ["JOB_COMPLETION_INDEX"])
+    if size := runs_in_a_pod():
+        index = int(os.environ["JOB_COMPLETION_INDEX"])
         runs = runs[index * size : (index + 1) * size]
     with ledger.store.blobs.as_file(ledger.corpus) as path:
         corpus = EncodedCorpus.load(path)

@@ -14,8 +14,8 @@ from werkzeug.exceptions import HTTPException
 
 from gardenpath.errors import UnavailableError
 from gardenpath.rpc.addresses import check_exposure, host_and_port
+from gardenpath.rpc.client import open_channel
 from gardenpath.rpc.retries import DEADLINE_SECONDS
-from gardenpath.rpc.status import MESSAGE_LIMITS
 from gardenpath.v1.scorer_pb2 import ScoredSentence, ScoreRequest, ScoreResponse
 from gardenpath.v1.scorer_pb2_grpc import ScorerStub
 
@@ -35,7 +35,7 @@ _STATUSES = {
 def serving_http(address: str, scorer: str, *, guarded: bool) -> Iterator[str]:
     host, port = host_and_port(address)
     check_exposure(host, guarded=guarded)
-    with grpc.insecure_channel(scorer, [*MESSAGE_LIMITS, ("grpc.enable_http_proxy", 0)]) as channel:
+    with open_channel(f"http://{scorer}", {}) as channel:
         app = _app(ScorerStub(channel))
         # Without tokens, a web site whose name resolves to this machine could otherwise read the answers.
         app.config["TRUSTED_HOSTS"] = None if guarded else [host, "localhost", "127.0.0.1"]
