@@ -50,6 +50,11 @@ def test_one_word_a_row_comes_back_in_the_users_order(checkpoint_file, expected,
         (ROWS.sort_values(["text", "subject"]), {"group": "text"}, "repeats itself"),
         (ROWS.sort_values(["text", "position"]), {"group": "text"}, "repeats itself"),
         (ROWS.query("position != 2"), {"group": "text", "position": "position"}, "has no word 2"),
+        (
+            ROWS.assign(word=ROWS["word"].mask(ROWS.index == 9, "king,")),
+            {"group": "text", "position": "position"},
+            "conditions",
+        ),
         (ROWS.query("position > 1"), {"group": "text", "position": "position"}, "has no word 1"),
         (
             ROWS.assign(word=ROWS["word"].mask(ROWS.index == 9, "x")),
@@ -58,7 +63,7 @@ def test_one_word_a_row_comes_back_in_the_users_order(checkpoint_file, expected,
         ),
         (ROWS, {"column": "word"}, "one word a row"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_rows_that_do_not_spell_their_texts_are_refused(checkpoint_file, rows, options, message):
     with pytest.raises(InputError, match=message):

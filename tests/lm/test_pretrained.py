@@ -1,6 +1,5 @@
 import json
 import shutil
-import unicodedata
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -18,6 +17,7 @@ from wordsprobability.models import bow_lm
 import gardenpath
 from gardenpath.errors import InputError
 from gardenpath.lm.pretrained import TREE_READERS, Pretrained
+from gardenpath.lm.tokens import as_typed
 from gardenpath.priming.simulation import simulate
 from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest, Step
 from tests.lm.plain_priming import plainly_primed
@@ -82,8 +82,13 @@ def test_each_word_gets_exactly_its_own_tokens(model, words):
     for index, (word, own) in enumerate(zip(words, encoded, strict=True)):
         spelled = model.tokenizer.backend_tokenizer.decode(own, skip_special_tokens=False)
         # SmolLM2 has no token for some control characters.
-        assert spelled.replace("\0", "") == (" " * bool(index) + unicodedata.normalize("NFC", word)).replace("\0", "")
+        assert spelled.replace("\0", "") == (" " * bool(index) + as_typed(word)).replace("\0", "")
         assert not set(own) & set(model.tokenizer.all_special_ids)
+
+
+def test_an_editors_typography_changes_no_value(model):
+    typed, edited = surprisal(model, ['"It isn\'t a café," he said.', "“It isn’t\u00a0a cafe\u0301,” he said."])
+    np.testing.assert_array_equal(edited, typed)
 
 
 @pytest.mark.parametrize("kind", [*TREE_READERS, "bloom", "gemma2", "mistral"])

@@ -51,6 +51,16 @@ def test_one_readers_shift_by_a_word_is_an_error(tmp_path):
         load(tmp_path, shifted)
 
 
+def test_conditions_that_differ_only_by_a_comma_are_kept_apart(tmp_path):
+    rows = ROWS.assign(condition=ROWS["subject"], word=ROWS["word"].mask(ROWS.index == 10, "boat"))
+    with pytest.raises(InputError, match=r"line 12: .* 'boat' here, but 'boat,' .* several conditions"):
+        load(tmp_path, rows)
+    stimuli = Stimuli()
+    readings = load(tmp_path, rows, stimuli=stimuli, columns=Columns(sentence=["sentence_id", "condition"]))
+    assert readings.rows["word"].tolist() == rows["word"].tolist()
+    assert stimuli.sentences == ["The old man's boat, sank.", "The old man's boat sank.", "None came."]
+
+
 def test_data_that_leaves_words_out_needs_the_stimuli(tmp_path):
     regions = ROWS[ROWS["word_id"] >= 2]
     with pytest.raises(InputError, match="no word 1"):

@@ -60,6 +60,9 @@ def test_the_joined_data_gives_the_studys_fit_again(finished):
     assert (again.chi2, again.model.n) == (pytest.approx(fit["chi2"], abs=1e-3), fit["n"])
     assert again.model.coefficients["estimate"].iloc[-1] == pytest.approx(fit["per_nat"], rel=1e-4)
     assert fit["quality"] == pytest.approx(-rows[fit["model"]].mean())
+    given = pd.read_csv(finished / "readers.csv").loc[rows.index]
+    assert rows["true_surprisal"].tolist() == pytest.approx(given["true_surprisal"].tolist())
+    assert rows["sentence_id_input"].tolist() == given["sentence_id"].tolist()
 
 
 def test_the_report_is_one_page_and_claims_no_difference_from_two_seeds(finished):

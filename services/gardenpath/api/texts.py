@@ -9,7 +9,7 @@ import pandas as pd
 
 from gardenpath.errors import InputError
 from gardenpath.inputs.table import Table
-from gardenpath.lm.tokens import bare
+from gardenpath.study.words import differs
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,13 @@ class Grouped:
 
 
 def _check_positions(table: Table, words: pd.Series, first: pd.Series, group: pd.Series, place: pd.Series) -> None:
-    differs = words != first
-    differs[differs] = words[differs].map(bare) != first[differs].map(bare)
-    table.refuse(differs, lambda row: f"word {place[row]} is {words[row]!r} here, but {first[row]!r} in an earlier row")
+    table.refuse(
+        differs(words, first),
+        lambda row: (
+            f"word {place[row]} is {words[row]!r} here, but {first[row]!r} in an earlier row. "
+            "If the text has several conditions, group by their column too"
+        ),
+    )
     # Numbers start from 0 or 1 in each text, or else run on through all of them.
     runs_on = not pd.concat([group, place], axis="columns").drop_duplicates()[place.name].duplicated().any()
     start = place.groupby(group).transform("min") if runs_on and group.max() else min(place.min(), 1)

@@ -227,6 +227,7 @@ def main() -> None:
     # gRPC's own log repeats, in its terms, what the errors below say in the user's.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:

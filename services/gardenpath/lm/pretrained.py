@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from transformers.pytorch_utils import Conv1D
 from gardenpath.errors import InputError
 from gardenpath.lm.model import Word, Words
 from gardenpath.lm.products import linear, on_device
+from gardenpath.lm.tokens import as_typed
 from gardenpath.lm.tree import Tree
 
 TREE_READERS = ("gpt2", "gpt_neox", "llama", "olmo", "olmo2", "phi")
@@ -80,7 +80,7 @@ class Pretrained:
         return self.model.config.model_type in TREE_READERS
 
     def encode(self, texts: Sequence[Sequence[str]]) -> Words:
-        texts = [[unicodedata.normalize("NFC", word) for word in text] for text in texts]
+        texts = [list(map(as_typed, text)) for text in texts]
         encodings = self.tokenizer.backend_tokenizer.encode_batch(list(map(" ".join, texts)), add_special_tokens=False)
         return Words.of(chain.from_iterable(map(self._words, texts, encodings)))
 

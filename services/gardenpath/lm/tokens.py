@@ -20,8 +20,17 @@ _INVISIBLE = dict.fromkeys("\u00ad\u200b\ufeff", "")
 
 def normalize(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.replace("\u00b4", "'")).lower()
-    for typographic, plain in (_PLAIN | _INVISIBLE).items():
-        text = text.replace(typographic, plain)
+    return _replaced(text, _PLAIN | _INVISIBLE)
+
+
+def as_typed(word: str) -> str:
+    """Without what an editor does unasked: curled quotation marks, and accents apart from their letters."""
+    return word if word.isascii() else _replaced(unicodedata.normalize("NFC", word), _PLAIN)
+
+
+def _replaced(text: str, replacements: dict[str, str]) -> str:
+    for old, new in replacements.items():
+        text = text.replace(old, new)
     return text
 
 

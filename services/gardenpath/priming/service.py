@@ -19,7 +19,7 @@ from gardenpath.v1 import priming_pb2_grpc
 from gardenpath.v1.priming_pb2 import Primed, PrimeRequest
 from gardenpath.v1.store_pb2 import Blob
 
-METHOD = 1
+METHOD = 2
 MAX_SCORES = 4_000_000
 MAX_WAITING_CALLS = 32
 

@@ -20,7 +20,7 @@ STYLE: Any = {
     "axes.formatter.use_mathtext": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "legend.frameon": False,
+    "legend.edgecolor": "#dddddd",  # Without a frame, a legend's marker passes for a point.
     "font.size": 9,
     "pdf.fonttype": 42,
 }

@@ -1,6 +1,7 @@
 """A study's tables, as CSV that both R and a spreadsheet read safely."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gardenpath import settings
+from gardenpath.errors import InputError
+from gardenpath.inputs.table import Table, folded
 from gardenpath.store.folder import replacing
 from gardenpath.study.analysis import MeasureResult
 from gardenpath.study.priming_analysis import PrimingResult
@@ -62,8 +65,23 @@ def joined_table(result: StudyResult, measure: MeasureResult) -> pd.DataFrame:
     places = pd.MultiIndex.from_frame(rows[PLACE])
     surprisal = pd.DataFrame({name: table.set_index(PLACE)["surprisal"] for name, table in result.surprisal.items()})
     described = rows.assign(included=rows.index.isin(measure.rows.index), **{f"source_{source}": rows.index})
+    described = described.join(_other_columns(measure.readings.table, described))
     surprisal = surprisal.rename(columns=lambda name: f"{name}_surprisal" if name in described else name)
     return described.join(surprisal.astype("float32").reindex(places).set_axis(rows.index))
+
+
+def _other_columns(table: Table, used: pd.DataFrame) -> pd.DataFrame:
+    """Such as the condition. The study numbers the sentences anew, so the user's `sentence_id` is one of them."""
+    taken, columns = {"", *map(folded, used.columns)} - {"sentence_id"}, {}
+    for name, cells in table.cells.items():
+        values = cells
+        with suppress(InputError):
+            # As numbers, the labels 1.1 and 1.10 would be one.
+            if (read := table.variable(str(name))).nunique() == cells[read.notna()].nunique():
+                values = read
+        if folded(name) not in taken:
+            columns[f"{name}_input" if name in used else str(name)] = values
+    return pd.DataFrame(columns, used.index)
 
 
 def _priming_tables(results: list[PrimingResult]) -> dict[str, pd.DataFrame]:

@@ -21,7 +21,7 @@ from gardenpath.store.store import Store
 from gardenpath.v1 import scorer_pb2_grpc
 from gardenpath.v1.scorer_pb2 import ScoreRequest, ScoreResponse, ScoreTableRequest, SurprisalTable
 
-METHOD = 1
+METHOD = 2
 MAX_CHARACTERS = 2_000_000
 """In one Score request, contexts included."""
 

@@ -11,7 +11,7 @@ from gardenpath.inputs.datasets import locate_one
 from gardenpath.inputs.table import Table
 from gardenpath.inputs.table_file import read_table
 from gardenpath.study.readings import PLACE, Readings
-from gardenpath.study.words import Places, Stimuli
+from gardenpath.study.words import Places, Stimuli, sentence_columns
 from gardenpath.v1.study_pb2 import SurprisalFile
 
 
@@ -20,7 +20,7 @@ def load_surprisal(
 ) -> dict[str, pd.DataFrame]:
     """A table for each model. The file may hold more sentences than the study, but not fewer."""
     names = brought.columns
-    table = read_table(locate_one(brought.file, folder), [names.sentence, names.word, *brought.models])
+    table = read_table(locate_one(brought.file, folder), [*sentence_columns(names), names.word, *brought.models])
     values = pd.DataFrame({model: table.numbers(model) for model in brought.models})
     for _, column in values.items():
         _check_values(table, column)

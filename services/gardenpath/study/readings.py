@@ -14,7 +14,7 @@ from gardenpath.inputs.formula import Formula, is_surprisal, parse_formula
 from gardenpath.inputs.table import Table
 from gardenpath.inputs.table_file import read_table
 from gardenpath.lm.tokens import bare, is_word, tokenize
-from gardenpath.study.words import Places, Sentences, Stimuli, given_sentences
+from gardenpath.study.words import Places, Sentences, Stimuli, given_sentences, sentence_columns
 from gardenpath.v1.study_pb2 import Measure
 
 PLACE = ["sentence_id", "word_id"]
@@ -39,14 +39,14 @@ def load_readings(measure: Measure, folder: Path, stimuli: Stimuli) -> Readings:
     formula = parse_formula(measure.formula)
     if (Name("surp"),) not in formula.fixed:
         raise InputError("the formula needs `surp`, the word's surprisal, as a fixed effect of its own")
-    names = measure.columns
-    table = read_table(locate_one(measure.file, folder), [names.sentence, names.position, names.word, *formula.columns])
+    names, ids = measure.columns, sentence_columns(measure.columns)
+    table = read_table(locate_one(measure.file, folder), [*ids, names.position, names.word, *formula.columns])
     places = Places.of(table, names, measure.corrections)
     if measure.stimuli:
-        sentences = given_sentences(read_table(locate_one(measure.stimuli, folder), [names.sentence, "text"]), names)
+        sentences = given_sentences(read_table(locate_one(measure.stimuli, folder), [*ids, "text"]), names)
+        places.check_against(sentences, measure.stimuli)
     else:
         sentences = places.sentences()
-    places.check_against(sentences, measure.stimuli or "an earlier row")
 
     sentence_ids = {sentence: stimuli.add(words) for sentence, words in sentences.items()}
     rows = pd.DataFrame({"sentence_id": places.rows["sentence"].map(sentence_ids), "word_id": places.rows["word_id"]})

@@ -16,6 +16,7 @@ models: [openai-community/gpt2]
 measures:
   - name: Reading time
     file: readings.csv                # a row for each reader and word: CSV, Excel or Parquet
+    # If items have several conditions, write sentence: [item, condition].
     columns: {sentence: sentence_id, position: word_id, word: word, subject: subject}
     direction: positive               # higher surprisal should mean slower reading
     # surp is the word's surprisal, and surp_prev that of the word before.

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import pandas as pd
 
 from gardenpath.errors import InputError
 from gardenpath.inputs.table import Table
-from gardenpath.lm.tokens import bare
+from gardenpath.lm.tokens import as_typed, bare
 from gardenpath.v1.study_pb2 import Columns
 
 Sentences = dict[str, list[str]]
@@ -22,7 +23,7 @@ class Places:
 
     @classmethod
     def of(cls, table: Table, columns: Columns, corrections: Mapping[str, str]) -> "Places":
-        sentence = table.ids(columns.sentence).astype(str)
+        sentence = _sentence_ids(table, columns)
         if columns.position in table or columns.HasField("position"):
             position = table.whole_numbers(columns.position)
             position += position.min() == 0
@@ -32,6 +33,15 @@ class Places:
         words = table.text(columns.word).replace(dict(corrections))
         spaced = words.str.contains(r"[\s\xa0]")
         table.refuse(spaced, lambda row: f"{words[row]!r} is several words, but the table needs one word a row")
+        first = words.groupby([sentence, position]).transform("first")
+        table.refuse(
+            differs(words, first),
+            lambda row: (
+                f"word {position[row]} of sentence {sentence[row]} is {words[row]!r} here, but {first[row]!r} in an "
+                "earlier row. If the sentence has several conditions, add their column to `columns.sentence`. "
+                "Otherwise check the numbering, or list a misspelling under `corrections`"
+            ),
+        )
         return cls(table, pd.DataFrame({"sentence": sentence, "word_id": position, "word": words}))
 
     def sentences(self) -> Sentences:
@@ -64,8 +74,24 @@ class Places:
                 )
 
 
+def differs(words: pd.Series, others: pd.Series) -> pd.Series:
+    """A comma or a capital counts, since two conditions may differ in nothing else."""
+    unequal = words != others
+    unequal[unequal] = words[unequal].map(as_typed) != others[unequal].map(as_typed)
+    return unequal
+
+
+def sentence_columns(columns: Columns) -> list[str]:
+    return list(columns.sentence) or ["sentence_id"]
+
+
+def _sentence_ids(table: Table, columns: Columns) -> pd.Series:
+    ids = (table.ids(name).astype(str) for name in sentence_columns(columns))
+    return reduce(lambda left, right: left + "/" + right, ids)
+
+
 def given_sentences(table: Table, columns: Columns) -> Sentences:
-    ids = table.ids(columns.sentence).astype(str)
+    ids = _sentence_ids(table, columns)
     distinct = pd.DataFrame({"id": ids, "text": table.text("text")}).drop_duplicates()
     table.refuse(distinct["id"].duplicated(), lambda row: f"sentence {ids[row]} has two different texts")
     return {sentence: text.split() for sentence, text in distinct.itertuples(index=False)}

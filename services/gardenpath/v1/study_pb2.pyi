@@ -250,18 +250,20 @@ class Columns(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     WORD_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
-    sentence: _builtins.str
-    """The sentence's id."""
     position: _builtins.str
     """The word's number within its sentence, from 0 or 1. If the table has none, rows count in reading order."""
     word: _builtins.str
     """The word as the reader saw it."""
     subject: _builtins.str
     """The reader. Needed only to count positions."""
+    @_builtins.property
+    def sentence(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sentence's id, or several columns that together say which it is, such as item and condition. `sentence_id` if left out."""
+
     def __init__(
         self,
         *,
-        sentence: _builtins.str | None = ...,
+        sentence: _abc.Iterable[_builtins.str] | None = ...,
         position: _builtins.str | None = ...,
         word: _builtins.str | None = ...,
         subject: _builtins.str | None = ...,
