@@ -34,7 +34,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
     """In float32. On a processor it is stored by columns, which spares a copy of `errors`, the larger of the two."""
     if inputs.is_cpu:
-        return product(inputs.T, errors).float().T
+        return product(inputs.T.contiguous(), errors).float().T
     return errors.T @ inputs if inputs.dtype == torch.float32 else torch.mm(errors.T, inputs, out_dtype=torch.float32)
 
 
