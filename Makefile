@@ -37,7 +37,7 @@ proto: .venv-protoc/installed
 
 # Needs uv. The lock is used as constraints, so it may name packages that a platform does not install.
 lock:
-	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.14 --upgrade \
 		--no-header --no-annotate --output-file requirements.lock
 
 images:
