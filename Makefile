@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+GPU_PYTHON ?= python3
 BIN := .venv/bin
 
 REGISTRY ?= localhost
@@ -49,15 +50,15 @@ images:
 test-cluster: setup
 	REGISTRY=$(REGISTRY) TAG=$(TAG) $(BIN)/pytest tests/cluster/test_*.py -s --kubeconfig "$${KUBECONFIG:?}" $(ARGS)
 
-# These two install nothing, and need only torch, numpy, protobuf and safetensors.
-HAS_GPU = $(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no GPU')"
+# These two install nothing, and need only Python 3.12, torch, numpy, protobuf and safetensors.
+HAS_GPU = $(GPU_PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no GPU')"
 
 test-gpu:
 	@$(HAS_GPU)
-	PYTHONPATH=services $(PYTHON) -m unittest -v tests/test_on_the_best_device.py
+	PYTHONPATH=services $(GPU_PYTHON) -m unittest -v tests/test_on_the_best_device.py
 
 bench-gpu:
 	@$(HAS_GPU)
-	PYTHONPATH=services $(PYTHON) -m benchmarks.training
-	PYTHONPATH=services $(PYTHON) -m benchmarks.checkpoints
-	PYTHONPATH=services $(PYTHON) -m benchmarks.priming
+	PYTHONPATH=services $(GPU_PYTHON) -m benchmarks.training
+	PYTHONPATH=services $(GPU_PYTHON) -m benchmarks.checkpoints
+	PYTHONPATH=services $(GPU_PYTHON) -m benchmarks.priming

@@ -1,5 +1,5 @@
 # An image for each service: `make images` builds them all, from the repository's root.
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-bookworm
 
 FROM ${BASE} AS user
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp gardenpath

@@ -4,14 +4,13 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 
 from gardenpath.errors import InputError, nearest
 from gardenpath.v1 import options_pb2
 
-M = TypeVar("M", bound=Message)
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _MULTIPLES = {"k": 1000, "m": 1_000_000}
 
@@ -120,7 +119,7 @@ def fingerprint(value: object) -> str:
     return hashlib.sha256(canonical.encode()).hexdigest()
 
 
-def changed(message: M, **fields: Any) -> M:
+def changed[M: Message](message: M, **fields: Any) -> M:
     """A copy with some fields replaced; None clears a field."""
     copy = type(message)()
     copy.CopyFrom(message)

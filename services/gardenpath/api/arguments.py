@@ -14,9 +14,9 @@ from gardenpath.inputs.table import Table
 from gardenpath.inputs.table_file import is_table, read_table
 from gardenpath.inputs.text import read_sentences
 
-File = str | os.PathLike[str]
-TableLike = pd.DataFrame | File
-Sentences = Iterable[str] | os.PathLike[str] | pd.DataFrame
+type File = str | os.PathLike[str]
+type TableLike = pd.DataFrame | File
+type Sentences = Iterable[str] | os.PathLike[str] | pd.DataFrame
 
 
 def as_table(data: TableLike, expected: Collection[str]) -> Table:

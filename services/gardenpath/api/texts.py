@@ -23,7 +23,7 @@ class Grouped:
     """For each row of the table, the number of its cell among those of all texts."""
 
     @classmethod
-    def of(cls, table: Table, column: str, groups: Sequence[str], position: str | None) -> "Grouped":
+    def of(cls, table: Table, column: str, groups: Sequence[str], position: str | None) -> Grouped:
         words = table.text(column)
         group = words.groupby([table.ids(name) for name in groups], sort=False, observed=True).ngroup()
         place = table.whole_numbers(position) if position else group.groupby(group).cumcount()

@@ -36,7 +36,7 @@ class Call:
     """A function, or else an operator: a symbol with one or two arguments, or `(` with one."""
 
     function: str
-    arguments: tuple["Expression", ...]
+    arguments: tuple[Expression, ...]
 
     def __str__(self) -> str:
         """As R prints it, since that is how R names coefficients."""

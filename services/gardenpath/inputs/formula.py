@@ -15,7 +15,7 @@ CODINGS = {"contr.sum": True, "sum": True, "contr.treatment": False, "treatment"
 _ARITHMETIC = ("+", "-", "*", "/", "^", "(")
 _SURPRISAL = re.compile(r"surp(_prev([2-9])?)?")
 
-Term = tuple[Expression, ...]
+type Term = tuple[Expression, ...]
 """The variables of an interaction. The intercept has none."""
 INTERCEPT: Term = ()
 
@@ -60,7 +60,7 @@ class Formula:
         measured = {name for variable in others for name in columns_of(variable)}
         return [name for name in self.columns if name not in measured]
 
-    def without(self, unwanted: Callable[[str], bool]) -> "Formula":
+    def without(self, unwanted: Callable[[str], bool]) -> Formula:
         """Drops every term, fixed or random, that uses an unwanted column."""
 
         def kept(terms: Iterable[Term]) -> tuple[Term, ...]:

@@ -9,7 +9,7 @@ from gardenpath.errors import InputError
 from gardenpath.inputs.predictions import Prediction, parse_prediction
 from gardenpath.inputs.text import read_text
 
-Item = dict[str, dict[int, str]]
+type Item = dict[str, dict[int, str]]
 """The text of each region, by condition and then by number, in order."""
 
 

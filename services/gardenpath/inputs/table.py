@@ -32,7 +32,7 @@ class Table:
         self.source = source
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, source: str = "the table") -> "Table":
+    def of(cls, frame: pd.DataFrame, source: str = "the table") -> Table:
         if any(name is not None and name not in frame for name in frame.index.names):
             frame = frame.reset_index()
         return cls(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")), source)

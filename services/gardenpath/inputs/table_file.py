@@ -21,7 +21,7 @@ _DELIMITERS = "\t;,| "
 _HEADER_SEARCH_ROWS = 50
 _ROWS_AT_ONCE = 20_000
 
-NumberedRow = tuple[int, list[str]]
+type NumberedRow = tuple[int, list[str]]
 
 
 def is_table(path: Path) -> bool:

@@ -10,7 +10,7 @@ from torch import Tensor
 from gardenpath.lm.sentences import Integers, Sentences, offsets_of, ranges
 from gardenpath.lm.tree import Tree
 
-Word = tuple[Sequence[int], int]
+type Word = tuple[Sequence[int], int]
 """Its tokens, or none if the model does not know it; and how many of the last ones are trailing punctuation."""
 
 

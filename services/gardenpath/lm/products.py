@@ -26,7 +26,7 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `torch.nn.functional.linear`, but for rows alone, and in the precision of `inputs`."""
     if torch.is_grad_enabled() or inputs.dtype != weight.dtype:
-        result: Tensor = _Linear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
+        result: Tensor = _Linear.apply(inputs, weight, bias)
         return result
     return product(inputs, weight.T, bias)
 

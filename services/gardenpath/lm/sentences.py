@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gardenpath.lm.tokens import END, START
 
-Integers = NDArray[np.integer[Any]]
+type Integers = NDArray[np.integer[Any]]
 
 
 @dataclass(frozen=True)

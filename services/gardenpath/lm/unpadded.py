@@ -45,7 +45,7 @@ class Pass:
 
     def _unroll(self, cell: Any, from_input: Tensor, weight: Tensor, bias: Tensor, parents: list[Tensor]) -> Tensor:
         levels, read, outputs = self._tree.levels, list[Tensor](), []
-        biases = _DeferredGradient.apply(weight, bias, len(from_input), read).split(levels)  # type: ignore[no-untyped-call]
+        biases = _DeferredGradient.apply(weight, bias, len(from_input), read).split(levels)
         weight = weight.detach().to(self._precision)
         state: tuple[Tensor, ...] = (from_input.new_zeros(levels[0], weight.shape[1]),) * 2
         for level, (inputs, level_bias) in enumerate(zip(from_input.split(levels), biases, strict=True)):

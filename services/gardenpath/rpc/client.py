@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import grpc
 
@@ -27,8 +27,6 @@ from gardenpath.v1.stats_pb2_grpc import StatsStub
 from gardenpath.v1.store_pb2 import Blob, Chunk
 from gardenpath.v1.store_pb2_grpc import StoreStub
 from gardenpath.v1.trainer_pb2_grpc import TrainerStub
-
-T = TypeVar("T")
 
 _OPTIONS: list[tuple[str, Any]] = [
     *MESSAGE_LIMITS,
@@ -159,7 +157,7 @@ def connect(environment: Mapping[str, str] = os.environ) -> Iterator[Services]:
             services.close()
 
 
-def if_found(call: Callable[[], T]) -> T | None:
+def if_found[T](call: Callable[[], T]) -> T | None:
     try:
         return call()
     except grpc.RpcError as error:

@@ -3,13 +3,11 @@
 import random
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 
 from gardenpath.rpc.status import FAULT
-
-T = TypeVar("T")
 
 PATIENCE_SECONDS = 300
 FIRST_CONTACT_SECONDS = 3
@@ -32,7 +30,7 @@ class Caller(
         self._metadata = [("authorization", f"Bearer {token}")] if token else []
         self._remote, self._answered, self.closed = remote, False, False
 
-    def persist(self, call: Callable[[], T]) -> T:
+    def persist[T](self, call: Callable[[], T]) -> T:
         pause, give_up = 0.1, 0.0
         while True:
             started = time.monotonic()

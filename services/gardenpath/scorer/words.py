@@ -11,7 +11,7 @@ from gardenpath.lm.model import Model
 from gardenpath.lm.words import Passages, WordScores
 from gardenpath.v1.scorer_pb2 import ScoredSentence, Scoring
 
-Columns = dict[str, np.ndarray]
+type Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)

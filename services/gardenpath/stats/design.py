@@ -32,7 +32,7 @@ class Design:
     fixed: Floats
     random: list[RandomBlock]
 
-    def rows(self, chosen: Indices) -> "Design":
+    def rows(self, chosen: Indices) -> Design:
         """New rows follow the fitted ones, and have no outcome."""
         random = [replace(block, codes=block.codes[chosen], columns=block.columns[chosen]) for block in self.random]
         outcome = self.outcome[chosen[chosen < len(self.outcome)]]

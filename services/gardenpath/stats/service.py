@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TypeVar
 
 import grpc
 import numpy as np
@@ -28,7 +27,6 @@ from gardenpath.store.store import Store
 from gardenpath.v1 import stats_pb2 as pb
 from gardenpath.v1 import stats_pb2_grpc
 
-M = TypeVar("M", bound=Message)
 METHOD = 1
 
 
@@ -145,7 +143,9 @@ class StatsService(stats_pb2_grpc.StatsServicer):
         surprisal.check_has_surprisal(formula)
         return _whole_design(self._readings(request.readings), formula.without(is_surprisal), request.regression)
 
-    def _once(self, recipe: Recipe, kind: type[M], compute: Callable[[], M], stored_only: bool = False) -> M:
+    def _once[M: Message](
+        self, recipe: Recipe, kind: type[M], compute: Callable[[], M], stored_only: bool = False
+    ) -> M:
         return self._store.results.once(recipe, kind, lambda: (compute(), {}), stored_only=stored_only)
 
 

@@ -13,8 +13,8 @@ from gardenpath.errors import InputError, nearest
 from gardenpath.inputs.expressions import Call, Expression, Name, Number
 from gardenpath.inputs.formula import CODINGS, Formula, is_factor_call
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "+": np.add,

@@ -28,18 +28,18 @@ class Operation:
     id: str
 
     @classmethod
-    def of(cls, store: Store, user: str, request: Sweep | DetachedStudy) -> "Operation":
+    def of(cls, store: Store, user: str, request: Sweep | DetachedStudy) -> Operation:
         return cls(store, user, request, settings.fingerprint([user, settings.resolved(request)])[:ID_LENGTH])
 
     @classmethod
-    def open(cls, store: Store, user: str, id: str) -> "Operation":
+    def open(cls, store: Store, user: str, id: str) -> Operation:
         record = read_record(store.objects, _key(user, id))
         if record is None:
             raise NotFoundError(f"there is no sweep {id!r}; `gardenpath status` lists them")
         return cls(store, user, json_format.ParseDict(record["request"], _REQUESTS[record["kind"]]()), id)
 
     @classmethod
-    def all(cls, store: Store, user: str) -> Iterator["Operation"]:
+    def all(cls, store: Store, user: str) -> Iterator[Operation]:
         for key in sorted(store.objects.keys(f"operations/{escaped(user)}/")):
             yield cls.open(store, user, key.rpartition("/")[2].removesuffix(".json"))
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from importlib import metadata
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
@@ -16,8 +16,6 @@ from gardenpath.settings import fingerprint
 from gardenpath.store.blobs import Blobs, checked_digest
 from gardenpath.store.objects import Objects
 from gardenpath.store.records import read_record, write_record
-
-M = TypeVar("M", bound=Message)
 
 RECORDED_PACKAGES = ("gardenpath", "numpy", "scipy", "torch")
 
@@ -40,7 +38,7 @@ class Result:
     summary: dict[str, Any]
     blobs: Mapping[str, str] = field(default_factory=dict)
 
-    def summary_as(self, kind: type[M]) -> M:
+    def summary_as[M: Message](self, kind: type[M]) -> M:
         return json_format.ParseDict(self.summary, kind(), ignore_unknown_fields=True)
 
 
@@ -69,7 +67,7 @@ class Results:
             return result
         raise NotFoundError(f"the store has no result {key}")
 
-    def once(
+    def once[M: Message](
         self,
         recipe: Recipe,
         kind: type[M],

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import TypeVar
 
 from gardenpath.study.progress import progress
 
-T = TypeVar("T")
-R = TypeVar("R")
 CALLS_AT_ONCE = 4
 
 
-def for_each(description: str, call: Callable[[T], R], things: Sequence[T]) -> list[R]:
+def for_each[T, R](description: str, call: Callable[[T], R], things: Sequence[T]) -> list[R]:
     pool = ThreadPoolExecutor(CALLS_AT_ONCE)
     try:
         futures = [pool.submit(call, thing) for thing in things]

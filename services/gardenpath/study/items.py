@@ -26,7 +26,7 @@ class Items:
     """`KEYS`, `sentence`, and `words`: those up to and including the critical one."""
 
     @classmethod
-    def of(cls, table: Table, conditions: Sequence[str] = ()) -> "Items":
+    def of(cls, table: Table, conditions: Sequence[str] = ()) -> Items:
         """Keeps only the conditions, if any are given, and refuses a design that is not balanced."""
         if len(table.cells) > MAX_SENTENCES:
             raise InputError(f"{table.source}: a table of items may have {MAX_SENTENCES:,} sentences at the most")
@@ -74,7 +74,7 @@ class Items:
         pairs = zip(self.rows["words"], self.rows["item"], strict=True)
         return [Fragment(text=" ".join(words), label=f"item {item}") for words, item in pairs]
 
-    def scrambled(self) -> "Items":
+    def scrambled(self) -> Items:
         """Punctuation stays with its word. An item's conditions get one order, if they are equally long."""
         orders = (
             _scramble(len(words), f"{item} {language}")

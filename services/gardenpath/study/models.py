@@ -19,7 +19,7 @@ class Model:
     """For an existing model, what identifies it for good."""
 
     @classmethod
-    def trained(cls, checkpoint: Checkpoint, last: int) -> "Model":
+    def trained(cls, checkpoint: Checkpoint, last: int) -> Model:
         name = f"{checkpoint.network}/seed-{checkpoint.seed}/{checkpoint.sentences}"
         return cls(
             name,

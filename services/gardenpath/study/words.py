@@ -11,7 +11,7 @@ from gardenpath.inputs.table import Table
 from gardenpath.lm.tokens import as_typed, bare
 from gardenpath.v1.study_pb2 import Columns
 
-Sentences = dict[str, list[str]]
+type Sentences = dict[str, list[str]]
 """The words of each sentence, by the user's id for it."""
 
 
@@ -22,7 +22,7 @@ class Places:
     """The table's rows as `sentence`, `word_id` (from 1) and `word`."""
 
     @classmethod
-    def of(cls, table: Table, columns: Columns, corrections: Mapping[str, str]) -> "Places":
+    def of(cls, table: Table, columns: Columns, corrections: Mapping[str, str]) -> Places:
         sentence = _sentence_ids(table, columns)
         if columns.position in table or columns.HasField("position"):
             position = table.whole_numbers(columns.position)

@@ -15,7 +15,7 @@ from gardenpath.trainer.scheduler import MODULES, Activity, check_room
 
 USER_LABEL = "gardenpath/user"
 _IMAGE_FAULTS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Jobs:

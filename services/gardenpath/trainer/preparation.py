@@ -16,7 +16,7 @@ from gardenpath.lm.tokens import BOUNDARIES, Vocabulary, is_word, tokenize
 from gardenpath.trainer.corpus import EncodedCorpus, shuffled
 from gardenpath.v1.trainer_pb2 import Corpus, PreparedCorpus
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 _NEWLINE = 0
 _SENTENCES_AT_ONCE = 200_000
 

@@ -3,15 +3,13 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from typing import TypeVar
 
 import torch
 
 RUNS_ON_A_GPU = 6
-T = TypeVar("T")
 
 
-def side_by_side(runs: Iterable[Iterator[T]], device: torch.device, most: int) -> Iterator[T]:
+def side_by_side[T](runs: Iterable[Iterator[T]], device: torch.device, most: int) -> Iterator[T]:
     """Takes a step of each of up to `most` runs in turn. Each has its own CUDA stream, and shares no tensor."""
     # torch hands out 32 streams in a ring. Two runs on one stream would share its working memory.
     free = [torch.cuda.Stream() if device.type == "cuda" else None for _ in range(most)]
