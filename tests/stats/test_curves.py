@@ -27,6 +27,18 @@ def test_a_difference_is_claimed_where_it_is_and_only_over_the_shared_range():
     assert 3 < first.end < 4 < second.start < 5
 
 
+def test_a_splines_swing_beside_a_step_is_no_difference():
+    """All checkpoints lie on one line, but for one of `a` that is far above it."""
+    random, places = np.random.RandomState(0), {"a": (0, 3, 3.2, 3.4, 3.8, 5), "b": (1, 3.3, 3.5, 4.5, 6, 7)}
+    (difference,) = fit_curves(
+        CurvesRequest.Point(network=name, seed=seed, quality=x, fit=x + 25 * (x == 3.4) + random.normal(0, 0.1))
+        for name, own in places.items()
+        for seed in range(5)
+        for x in own
+    ).differences
+    assert {span.better for span in difference.ranges} == {"a"}
+
+
 def test_four_seeds_get_curves_and_no_claim():
     curves = fit_curves(points(4, lambda x: 50))
     assert [len(curve.band.y) for curve in curves.curves] == [100, 100]

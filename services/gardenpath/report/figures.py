@@ -20,7 +20,7 @@ STYLE: Any = {
     "axes.formatter.use_mathtext": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "legend.edgecolor": "#dddddd",  # Without a frame, a legend's marker passes for a point.
+    "legend.frameon": False,
     "font.size": 9,
     "pdf.fonttype": 42,
 }
@@ -42,6 +42,11 @@ def new_figure(x_label: str, y_label: str, *, zero: bool = True) -> tuple[Figure
     if zero:
         axes.axhline(0, color="#999999", linewidth=0.8, zorder=0)
     return figure, axes
+
+
+def add_legend(axes: Axes, columns: int = 2) -> None:
+    """Below the axes, where it hides no point and passes for none."""
+    axes.figure.legend(loc="outside lower center", ncols=columns)
 
 
 def palette(models: Iterable[Model]) -> dict[str, str]:
@@ -70,7 +75,7 @@ def learning_curves(models: list[Model], colours: dict[str, str]) -> Drawing:
         low, high = axis.get_view_interval()
         axis.set_major_formatter("{x:,.0f}")
         axis.set_minor_formatter("{x:,.0f}" if high < 10 * low else "")
-    axes.legend()
+    add_legend(axes)
     return Drawing("learning", "Perplexity on held-out sentences: a line for each network and seed.", figure)
 
 
@@ -97,14 +102,14 @@ def _scatter(axes: Axes, fits: pd.DataFrame, colours: dict[str, str], alpha: flo
         axes.plot(point["quality"], point["fit"], marker, color=colours[point["model"]], label=point["model"])
     if len(failed):
         axes.plot(failed["quality"], failed["fit"], "x", color="black", label="did not converge")
-    axes.legend()
+    add_legend(axes)
 
 
 def _curves(result: MeasureResult, colours: dict[str, str]) -> Drawing:
     figure, axes = new_figure(_QUALITY, _FIT)
     for curve in result.curves.curves:
         _draw_band(axes, curve.band, colours[curve.network], curve.network)
-    axes.legend()
+    add_legend(axes)
     banded = all(curve.band.low for curve in result.curves.curves)
     ending = "with its simultaneous 95% band." if banded else "without a band where there are under 5 seeds."
     return Drawing("curves", f"The mean of the seeds' curves for each network, {ending}", figure)
@@ -119,7 +124,7 @@ def _difference(difference: Curves.Difference, colours: dict[str, str], name: st
         axes.axvspan(span.start, span.end, color=colours[span.better], alpha=0.2, linewidth=0, label=label)
         labelled.add(span.better)
     if labelled:
-        axes.legend()
+        add_legend(axes)
     ending = ", with its simultaneous 95% band. Colour marks any range where the band excludes zero."
     return Drawing(name, f"The difference within seeds{ending if difference.band.low else '.'}", figure)
 
@@ -131,7 +136,7 @@ def _shapes(result: MeasureResult, colours: dict[str, str]) -> Drawing:
     for name, shape in result.shapes.items():
         mark = "" if shape.nonlinearity.model.optimization.converged else " (did not converge)"
         _draw_band(axes, shape.band, colours[families[name]], name + mark)
-    axes.legend()
+    add_legend(axes)
     caption = "The shape of the effect, relative to the median surprisal, with pointwise 95% bands."
     return Drawing("shape", caption, figure)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gardenpath.report.figures import COLOURS, Drawing, new_figure
+from gardenpath.report.figures import COLOURS, Drawing, add_legend, new_figure
 from gardenpath.study.priming_analysis import PrimingResult
 
 _GARDEN_PATH = "Garden-path effect (nats)"
@@ -69,7 +69,7 @@ def _rates(means: pd.DataFrame) -> Drawing:
     axes.set_xscale("log")
     axes.set_xticks(rates := means["rate"].unique(), [f"{rate:g}" for rate in rates])
     axes.set_xticks([], minor=True)
-    figure.legend(loc="outside lower center", ncols=2)
+    add_legend(axes)
     return Drawing("rates", "The priming effect at other rates, with the mean and the summed loss.", figure)
 
 
@@ -80,7 +80,7 @@ def _cumulative(means: pd.DataFrame) -> Drawing:
         axes.plot(line["exposures"], line["mean"], f".{style}", color=colour, label=f"{prime} primes, {relation}")
         axes.fill_between(line["exposures"], line["low"], line["high"], color=colour, alpha=0.1, linewidth=0)
     _mark_failures(axes, means["exposures"].to_numpy(), means)
-    figure.legend(loc="outside lower center", ncols=2)
+    add_legend(axes)
     return Drawing("cumulative", "Adaptation to half of the items without a reset, tested on the other half.", figure)
 
 
@@ -93,7 +93,7 @@ def _cells(
             _intervals(axes, x[chosen] + shift, means[chosen], color=colour, linestyle="", label=label.format(value))
     axes.set_xticks(range(len(names)), list(names))
     axes.set_xlim(-0.5, len(names) - 0.5)
-    axes.figure.legend(loc="outside lower center", ncols=3)
+    add_legend(axes, 3)
 
 
 def _intervals(axes: Axes, x: np.ndarray, means: pd.DataFrame, **style: Any) -> None:

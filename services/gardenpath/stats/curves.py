@@ -100,7 +100,18 @@ def _difference(smoother: Smoother, first: list[Seed], second: list[Seed]) -> Ba
     # The band is widened by the gap that their common curve would show.
     common = [_pooled([*first, *second])]
     alike = [[Seed(one.quality, smoother.by_seed(common, one.quality)[0]) for one in side] for side in (first, second)]
-    return _band(grid, differences(first, second), np.abs(differences(*alike).mean(axis=0)))
+    band = _band(grid, differences(first, second), np.abs(differences(*alike).mean(axis=0)))
+    if band.low:
+        # Beside a sharp step all seeds' splines swing alike, which their spread does not show.
+        # So the band also covers what straight lines between the checkpoints give.
+        shift = _straight(second, grid) - _straight(first, grid) - np.array(band.y)
+        band.low[:], band.high[:] = band.low + np.minimum(shift, 0), band.high + np.maximum(shift, 0)
+    return band
+
+
+def _straight(seeds: list[Seed], grid: Floats) -> Floats:
+    lines = [np.interp(grid, np.sort(seed.quality), seed.fit[np.argsort(seed.quality)]) for seed in seeds]
+    return np.asarray(np.mean(lines, axis=0))
 
 
 def _band(grid: Floats, by_seed: Floats, allowance: Floats | float) -> Band:
