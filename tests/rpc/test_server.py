@@ -2,9 +2,11 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import pytest
@@ -13,13 +15,15 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 import gardenpath
 from gardenpath.errors import DeniedError, ForbiddenError, InputError, NotFoundError, UnavailableError
+from gardenpath.models import Models
 from gardenpath.rpc.client import connect
 from gardenpath.rpc.retries import FIRST_CONTACT_SECONDS
 from gardenpath.rpc.server import serving
 from gardenpath.rpc.tokens import read_users
+from gardenpath.v1.scorer_pb2 import ScoreRequest
 from gardenpath.v1.stats_pb2 import FitRequest
 from tests.rpc.guards import assert_every_method_refuses, assert_health_is_open
-from tests.support import free_port, server_process
+from tests.support import free_port, server_process, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +133,26 @@ def test_a_client_waits_out_a_restart(store):
         time.sleep(FIRST_CONTACT_SECONDS + 1)
         with serving([], address, store, []):
             assert waiting.result() == b"x"
+
+
+def test_a_call_that_a_stopping_server_cuts_off_logs_no_fault(store, checkpoint_file, monkeypatch, caplog):
+    loading, stopped, load = threading.Event(), threading.Event(), Models.load
+
+    def slow_load(*arguments):
+        loading.set()
+        stopped.wait()
+        return load(*arguments)
+
+    monkeypatch.setattr(Models, "load", slow_load)
+    with ThreadPoolExecutor(1) as pool, caplog.at_level("INFO"):
+        with connect() as services:
+            request = ScoreRequest(model=f"sha256:{services.upload(Path(checkpoint_file))}", sentences=["the king"])
+            pool.submit(services.scorer.Score, request)
+            loading.wait()
+        caplog.clear()
+        stopped.set()
+        wait_until(lambda: caplog.records)
+    assert not any(record.exc_info for record in caplog.records)
 
 
 def test_a_thread_that_outlives_its_connection_starts_no_service(store):

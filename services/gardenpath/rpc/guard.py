@@ -71,6 +71,8 @@ class Guard(grpc.ServerInterceptor):
         except grpc.RpcError:
             raise  # The client has gone.
         except Exception as error:
+            if isinstance(error, RuntimeError) and not context.is_active():
+                context.abort(code, "the server has stopped")  # Its pools of threads refuse the calls that it cut off.
             _log.exception("%s failed", details.method)
             context.abort(code := grpc.StatusCode.INTERNAL, f"{FAULT}: {type(error).__name__}")
         finally:
