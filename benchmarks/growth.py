@@ -40,11 +40,11 @@ def scoring(folder):
     words, chance = [f"w{number}" for number in range(5000)], random.Random(0)
     checkpoint = tiny_checkpoint("GRU", words, embedding=96, recurrent=192, tanh=96, layers=1)
     (folder / "gru.safetensors").write_bytes(checkpoint.to_bytes())
-    for count in (1, 10_000, 100_000, 1_000_000):
+    for count in (100_000, 1_000_000):
         with (folder / "sentences.txt").open("w") as file:
             file.writelines(" ".join(chance.choices(words, k=8)) + "\n" for _ in range(count))
         arguments = ["score", folder / "sentences.txt", "--model", folder / "gru.safetensors"]
-        command(f"`score`, {count:,} sentence{'s' * (count > 1)}", *arguments, lines=1 + 8 * count)
+        command(f"`score`, {count:,} sentences", *arguments, lines=1 + 8 * count)
 
 
 def preparation(folder):
@@ -70,7 +70,6 @@ if __name__ == "__main__":
         os.environ |= {"GARDENPATH_STORE": f"{name}/store", "GARDENPATH_DATA": str(DATA)}
         heading("Command", "Seconds", "GiB")
         command("`--help`", "--help", repeats=5)
-        command("`ls`", "ls", repeats=3)
         command("`fit`, EEG", "fit", "dataset:frank2015-eeg", "--formula", EEG_FORMULA, repeats=3)
         scoring(Path(name))
         print()

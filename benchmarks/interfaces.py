@@ -141,7 +141,12 @@ def measure(verb, address):
         seconds, ((lines, gib), (remote_lines, _), *answers) = zip(*(from_the_start(*way) for way in ways), strict=True)
         assert lines == remote_lines
         assert all(lines - len(answer) in (0, 1) for answer in answers if isinstance(answer, pd.DataFrame))
-        row(f"`{verb}`", f"{size:,} {unit}", *(f"{one:.2f}" for one in seconds), f"{gib:.2f}")
+        row(
+            f"`{verb}`",
+            f"{size:,} {unit.removesuffix('s') if size == 1 else unit}",
+            *(f"{one:.2f}" for one in seconds),
+            f"{gib:.2f}",
+        )
 
 
 if __name__ == "__main__":

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gardenpath.api.arguments import File
 from gardenpath.errors import InputError
 from gardenpath.rpc.client import connect
 from gardenpath.store.folder import replacing
 from gardenpath.v1.store_pb2 import ListRequest, Name
+
+if TYPE_CHECKING:  # The readers of tables and text would be a fifth of these commands' time.
+    from gardenpath.api.arguments import File
 
 _EXTENSIONS = {"checkpoint": ".safetensors", "table": ".parquet"}
 
