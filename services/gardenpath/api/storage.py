@@ -12,7 +12,7 @@ from gardenpath.rpc.client import connect
 from gardenpath.store.folder import replacing
 from gardenpath.v1.store_pb2 import ListRequest, Name
 
-if TYPE_CHECKING:  # The readers of tables and text would be a fifth of these commands' time.
+if TYPE_CHECKING:  # The readers of tables and text are slow to load, and not needed here.
     from gardenpath.api.arguments import File
 
 _EXTENSIONS = {"checkpoint": ".safetensors", "table": ".parquet"}
