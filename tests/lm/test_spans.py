@@ -16,5 +16,5 @@ def test_windows_and_groups_predict_each_token_once_with_enough_context(texts, w
             assert stop <= window
             assert begin in begins or first >= context
             predicted += enumerate(range(begin + first, begin + stop), start=destination)
-    wanted = np.concatenate(list(map(np.arange, begins + firsts, begins + stops, strict=False)))
+    wanted = np.concatenate(list(map(np.arange, begins + firsts, begins + stops, strict=True)))
     assert sorted(predicted) == list(enumerate(wanted))

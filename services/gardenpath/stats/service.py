@@ -27,8 +27,7 @@ from gardenpath.store.store import Store
 from gardenpath.v1 import stats_pb2 as pb
 from gardenpath.v1 import stats_pb2_grpc
 
-METHOD = 1
-CURVES_METHOD = 2
+METHOD = 2
 
 
 class StatsService(stats_pb2_grpc.StatsServicer):
@@ -128,7 +127,7 @@ class StatsService(stats_pb2_grpc.StatsServicer):
             return fit_curves(request.points)
 
         points = settings.fingerprint(settings.resolved(request))
-        return self._once(Recipe("curves", CURVES_METHOD, {}, {"points": points}), pb.Curves, compute)
+        return self._once(Recipe("curves", METHOD, {}, {"points": points}), pb.Curves, compute)
 
     def _table(self, digest: str, columns: tuple[str, ...] = ()) -> pd.DataFrame:
         return from_parquet(self._store.blobs.read(digest), columns)
