@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.training import simulated_corpus
 from gardenpath.lm import products
 from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.sentences import Sentences
@@ -14,7 +15,7 @@ from gardenpath.trainer.loop import DivergedError, Learner
 from gardenpath.trainer.runs import unfold
 from gardenpath.trainer.steps import UnpaddedSteps
 from gardenpath.trainer.streams import side_by_side
-from gardenpath.v1.trainer_pb2 import Sweep, Training
+from gardenpath.v1.trainer_pb2 import Network, Sweep, Training
 from tests.lm.tiny import ARCHITECTURES, plain_log_probabilities, tiny_network
 
 random = np.random.RandomState(0)
@@ -56,6 +57,10 @@ def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, steps, mon
     model.initialize(1)
     plain = torch.optim.SGD(model.parameters(), 0, 0.9) if optimizer == "SGD" else torch.optim.AdamW(model.parameters())
     order, start = CORPUS.order(1), 0
+    if optimizer == "ADAMW":
+        read = [token for index in order[:600] for token in [*TEXT[index], END]]
+        shares = [(read.count(token) + 0.5) / (len(read) + 151) for token in range(302)]
+        model.output.bias.data = torch.tensor(list(map(math.log, shares)))
     for stop in [3, 6, 9, *range(10, 600, 3), 600]:
         plain.param_groups[0]["lr"] = rate / (1 if start < 200 else 2 if start < 400 else 4)
         plain.zero_grad()
@@ -65,8 +70,8 @@ def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, steps, mon
         assert (learner.step().item(), learner.seen) == (pytest.approx(loss.item(), abs=1e-3), stop)
         start = stop
     assert learner.perplexities()[0] == pytest.approx(math.exp(plain_loss(model, range(1000, 1020)).item()), rel=1e-3)
-    # Rare words too have caught up on their momentum. Rounding can tip one of a Transformer's ReLUs.
-    tolerance = 1e-3 if architecture == "TRANSFORMER" else 1e-4
+    # Rare words too have caught up on their momentum. Rounding can tip a ReLU, and AdamW magnifies it.
+    tolerance = 1e-3 if architecture == "TRANSFORMER" or optimizer == "ADAMW" else 1e-4
     torch.testing.assert_close(learner.model.embedding.weight, model.embedding.weight, atol=tolerance, rtol=0)
 
 
@@ -78,6 +83,15 @@ def test_bfloat16_ends_near_float32_but_is_another_result(architecture, steps):
         for precision in ("FLOAT32", "BFLOAT16")
     )
     assert reduced != full == pytest.approx(reduced, rel=0.01)
+
+
+def test_adamw_does_not_saturate_the_tanh_layer():
+    corpus, network = simulated_corpus(2000), Network(architecture="GRU", embedding=32, recurrent=64, tanh=32)
+    plan = Training(optimizer="ADAMW", learning_rate=0.003, batch=20, sentences=2000)
+    learner = Learner(unfold(Sweep(networks=[network], training=plan), 2000)[0], corpus, torch.device("cpu"))
+    model = trained(learner, 2000).model
+    features = model.top(model.context(model.embedding(torch.arange(200).view(20, 10))))
+    assert (features.abs() > 0.99).float().mean() < 0.05
 
 
 def test_a_seed_is_the_same_whichever_others_run_beside_it():

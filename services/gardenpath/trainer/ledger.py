@@ -12,7 +12,7 @@ from gardenpath.store.results import Recipe
 from gardenpath.trainer.runs import Run, unfold
 from gardenpath.v1.trainer_pb2 import Checkpoint, PreparedCorpus, SweepStatus
 
-METHOD = 1
+METHOD = 2
 _REQUESTS_AT_ONCE = 8
 
 

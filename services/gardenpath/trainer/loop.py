@@ -11,16 +11,19 @@ from gardenpath.errors import GardenpathError
 from gardenpath.lm.checkpoint import Checkpoint, stored_form
 from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.predictions import Predictions
-from gardenpath.lm.sentences import offsets_of
+from gardenpath.lm.sentences import Integers, offsets_of
 from gardenpath.lm.spans import Spans
 from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.runs import Run
 from gardenpath.trainer.steps import UnpaddedSteps
+from gardenpath.v1.trainer_pb2 import Training
 
 Steps = UnpaddedSteps | GraphedSteps
 CHECK_STEPS = 100
 """How often the loss is looked at. On a GPU, looking makes the host wait."""
+FREQUENCY_SENTENCES = 1000
+"""The first of the usual checkpoints, so that none of those knows of a sentence that it has not read."""
 
 
 class DivergedError(GardenpathError):
@@ -32,10 +35,14 @@ class Learner:
         self.seen = 0
         self.model = LanguageModel(run.network, len(corpus.vocabulary))
         self.model.initialize(run.seed)
+        order = corpus.order(run.seed)
+        if run.training.optimizer == Training.ADAMW:
+            first = corpus.sentences.batch(order[: min(FREQUENCY_SENTENCES, run.training.sentences)])
+            _start_from_frequencies(self.model, first.targets)
         self.model.to(device)
         self._run, self._corpus = run, corpus
         steps = steps or (GraphedSteps if device.type == "cuda" else UnpaddedSteps)
-        self._steps = steps(self.model, corpus.sentences, corpus.order(run.seed), run.training)
+        self._steps = steps(self.model, corpus.sentences, order, run.training)
         self._losses: list[Tensor] = []
 
     def step(self) -> Tensor:
@@ -91,3 +98,10 @@ class Learner:
                 f"(loss {loss:.3g}); lower its learning rate from {self._run.training.learning_rate:g}"
             )
         return loss
+
+
+@torch.no_grad()
+def _start_from_frequencies(model: LanguageModel, tokens: Integers) -> None:
+    """AdamW moves a bias too slowly to learn how frequent words are, and would saturate the tanh layer instead."""
+    counts = np.bincount(tokens, minlength=model.output.out_features) + 0.5
+    model.output.bias.copy_(torch.from_numpy(np.log(counts / counts.sum())))
