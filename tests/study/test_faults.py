@@ -51,6 +51,9 @@ def test_a_kill_in_the_middle_of_a_write_loses_nothing(undisturbed, store, tmp_p
         killed = command("run", undisturbed / "study.yaml", "--out", tmp_path / "out", env=environment)
         assert killed.returncode == -9 or "signal 9" in killed.stderr
     assert_recovers(undisturbed, tmp_path / "out")
+    assert list(tmp_path.rglob("*.partial"))
+    assert command("gc", "--delete").returncode == 0
+    assert not list(tmp_path.rglob("*.partial"))
 
 
 def test_a_disk_that_takes_no_more_ends_in_a_message(undisturbed, store, tmp_path):

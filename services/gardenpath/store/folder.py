@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_PARTIAL = ".{}.partial"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is wholly on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = path.with_name(_PARTIAL.format(secrets.token_hex(8)))
     try:
         with partial.open("wb") as file:
             yield file
@@ -54,6 +56,9 @@ class Folder:
         for parent, _, files in os.walk(self._root / folder):
             place = Path(parent).relative_to(self._root).as_posix()
             yield from (f"{place}/{file}" for file in files if not file.startswith("."))
+
+    def unfinished(self) -> Iterator[str]:
+        return (path.relative_to(self._root).as_posix() for path in self._root.rglob(_PARTIAL.format("?" * 16)))
 
     def delete(self, key: str) -> None:
         (self._root / key).unlink(missing_ok=True)

@@ -13,7 +13,8 @@ def garbage(objects: Objects) -> list[str]:
             manifests.append(key)
         elif manifest := read_record(objects, key):
             kept.update(manifest["blobs"].values())
-    return [*sorted(manifests), *sorted(key for key in objects.keys("blobs/") if _last_part(key) not in kept)]
+    blobs = (key for key in objects.keys("blobs/") if _last_part(key) not in kept)
+    return [*sorted(manifests), *sorted(blobs), *sorted(objects.unfinished())]
 
 
 def _last_part(key: str) -> str:

@@ -26,4 +26,7 @@ class Objects(Protocol):
     def keys(self, folder: str) -> Iterator[str]:
         """All keys below a folder, which is given with its closing slash, in no fixed order."""
 
+    def unfinished(self) -> Iterator[str]:
+        """The keys of what was being written when a process was killed."""
+
     def delete(self, key: str) -> None: ...

@@ -76,6 +76,10 @@ class Bucket:
             for entry in self._client.list_objects(self._bucket, self._prefix + folder, recursive=True):
                 yield str(entry.object_name).removeprefix(self._prefix)
 
+    def unfinished(self) -> Iterator[str]:
+        """The parts of an unfinished upload are no objects: it is for the server to expire them."""
+        return iter(())
+
     def delete(self, key: str) -> None:
         with self._errors():
             self._client.remove_object(self._bucket, self._prefix + key)
