@@ -10,12 +10,16 @@ from torch import Tensor
 from torch.nn import functional
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+_HAS_BFLOAT16 = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _LEAST_WORK = 1 << 20
 """Below this many multiplications, oneDNN takes longer to set up than to compute."""
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """`left @ right + bias`, outside autograd. `right` may be stored by rows or by columns."""
+    if left.is_cpu and left.dtype == torch.bfloat16 and not _HAS_BFLOAT16:
+        # This rounds at the same places as torch's own emulation, with which a step takes ten times as long.
+        return product(left.float(), right.float(), None if bias is None else bias.float()).bfloat16()
     work = left.numel() * right.shape[1]
     if _HAS_ONEDNN and left.is_cpu and left.dtype == torch.float32 and work >= _LEAST_WORK:
         result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
