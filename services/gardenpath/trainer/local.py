@@ -59,14 +59,14 @@ class LocalProcesses:
         """Its supervisor, which may be in another process, sees the record."""
 
     def trial(self, operation: Operation, runs: int) -> dict[str, float]:
-        workers, environment = _workers(operation, runs)
+        lanes, environment = _lanes(operation, runs)
         command = [sys.executable, "-P", "-m", "gardenpath.trainer.trial"]
         trial = subprocess.run(
             command, env=environment, input=operation.request.SerializeToString(), capture_output=True
         )
         if trial.returncode:
             raise GardenpathError(f"a trial of the training failed: {trial.stderr.decode().strip()[-300:]}")
-        return {network: seconds / workers for network, seconds in json.loads(trial.stdout).items()}
+        return {network: seconds / lanes for network, seconds in json.loads(trial.stdout).items()}
 
     def close(self) -> None:
         """Returns once every worker has saved its state and ended."""
@@ -86,11 +86,11 @@ class LocalProcesses:
             running.release()
 
     def _run_workers(self, operation: Operation, runs: int) -> None:
-        count, environment = _workers(operation, runs)
+        lanes, environment = _lanes(operation, runs)
         command = [sys.executable, "-P", "-m", MODULES[operation.kind], operation.user, operation.id]
         with ExitStack() as stack:
             workers = []
-            for _ in range(count):
+            for _ in range(worker_count(runs, lanes)):
                 # In its own session, a worker is spared Ctrl-C, and stops in order when its input closes.
                 worker = subprocess.Popen(
                     command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
@@ -107,11 +107,20 @@ class LocalProcesses:
                 workers = [worker for worker in workers if worker.returncode is None]
 
 
-def _workers(operation: Operation, runs: int) -> tuple[int, dict[str, str]]:
-    """Small networks train faster side by side than one by one on all cores. A GPU gets a single process."""
-    count = 1 if shutil.which("nvidia-smi") else min(cores(), runs, MAX_WORKERS)
+def worker_count(runs: int, lanes: int) -> int:
+    """More than `lanes` where that keeps them all busy to the end: two cores take five runs as three and then two."""
+    counts = range(lanes, min(2 * lanes, MAX_WORKERS) + 1)
+    return next((count for count in counts if not 0 < runs % count < lanes), lanes)
+
+
+def _lanes(operation: Operation, runs: int) -> tuple[int, dict[str, str]]:
+    """How many runs can go at full speed, and their environment.
+
+    Small networks train faster side by side than one by one on all cores. A GPU gets a single process.
+    """
+    lanes = 1 if shutil.which("nvidia-smi") else min(cores(), runs, MAX_WORKERS)
     # Threads bear on the last bits, so they follow from the whole sweep, not from what is left of it.
-    return count, {**os.environ, **operation.store.environment, "OMP_NUM_THREADS": str(cores() // count)}
+    return lanes, {**os.environ, **operation.store.environment, "OMP_NUM_THREADS": str(cores() // lanes)}
 
 
 def _failure(worker: subprocess.Popen[bytes]) -> str:
