@@ -2,18 +2,17 @@
 
 import lzma
 import os
-import random
-import subprocess
 import tempfile
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+from benchmarks.interfaces import by_command, score
 from benchmarks.timing import DATA, heading, peak_gib, row, timed
 from gardenpath.rpc.client import connect
 from gardenpath.study.training import prepare_corpus
 from gardenpath.v1.trainer_pb2 import Corpus, Source
-from tests.lm.tiny import tiny_checkpoint
-from tests.support import COMMAND, server_process
+from tests.support import server_process
 
 EEG_FORMULA = (
     "N400 ~ baseline + log_freq * nr_char * word_pos + (1 + baseline + log_freq + nr_char + word_pos || subj_nr)"
@@ -21,30 +20,11 @@ EEG_FORMULA = (
 )
 
 
-def command(name, *arguments, repeats=1, lines=None):
-    def run():
-        with tempfile.TemporaryFile() as output:
-            ended = subprocess.run(
-                ["time", "-f", "%M", *COMMAND, *arguments], stdout=output, stderr=subprocess.PIPE, check=True
-            )
-            output.seek(0)
-            assert lines in (None, sum(1 for _ in output))
-        return int(ended.stderr.split()[-1])
-
-    seconds, kib = timed(run, repeats)
-    row(name, f"{seconds:,.2f}", f"{kib / 2**20:.2f}")
-
-
-def scoring(folder):
-    """Random sentences of eight words, through a GRU of the laptop study's size."""
-    words, chance = [f"w{number}" for number in range(5000)], random.Random(0)
-    checkpoint = tiny_checkpoint("GRU", words, embedding=96, recurrent=192, tanh=96, layers=1)
-    (folder / "gru.safetensors").write_bytes(checkpoint.to_bytes())
-    for count in (100_000, 1_000_000):
-        with (folder / "sentences.txt").open("w") as file:
-            file.writelines(" ".join(chance.choices(words, k=8)) + "\n" for _ in range(count))
-        arguments = ["score", folder / "sentences.txt", "--model", folder / "gru.safetensors"]
-        command(f"`score`, {count:,} sentences", *arguments, lines=1 + 8 * count)
+def command(name, arguments, repeats=1):
+    """Returns how many lines it wrote."""
+    seconds, (lines, gib) = timed(partial(by_command, arguments), repeats)
+    row(name, f"{seconds:,.2f}", f"{gib:.2f}")
+    return lines
 
 
 def preparation(folder):
@@ -66,11 +46,12 @@ def preparation(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, chdir(name):
         os.environ |= {"GARDENPATH_STORE": f"{name}/store", "GARDENPATH_DATA": str(DATA)}
         heading("Command", "Seconds", "GiB")
-        command("`--help`", "--help", repeats=5)
-        command("`fit`, EEG", "fit", "dataset:frank2015-eeg", "--formula", EEG_FORMULA, repeats=3)
-        scoring(Path(name))
+        command("`--help`", ["--help"], repeats=5)
+        command("`fit`, EEG", ["fit", "dataset:frank2015-eeg", "--formula", EEG_FORMULA], repeats=3)
+        for count in (100_000, 1_000_000):
+            assert command(f"`score`, {count:,} sentences", score(count)[0]) == 1 + 8 * count
         print()
         preparation(Path(name))
