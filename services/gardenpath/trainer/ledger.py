@@ -17,7 +17,8 @@ _REQUESTS_AT_ONCE = 8
 
 
 class Ledger:
-    def __init__(self, operation: Operation) -> None:
+    def __init__(self, operation: Operation, method: int = METHOD) -> None:
+        self._method = method
         self.operation, self.store, self.sweep = operation, operation.store, operation.request
         corpus = self.store.results.get(self.sweep.corpus)
         self.corpus = corpus.blobs["corpus"]
@@ -32,7 +33,7 @@ class Ledger:
     def recipe(self, run: Run, sentences: int) -> Recipe:
         # Earlier checkpoints cut batches short, and so bear on the weights.
         stops = [stop for stop in run.training.checkpoints if stop <= sentences]
-        return Recipe("checkpoint", METHOD, run.settings | {"stops": stops}, {"corpus": self.corpus})
+        return Recipe("checkpoint", self._method, run.settings | {"stops": stops}, {"corpus": self.corpus})
 
     def checkpoint(self, run: Run, sentences: int, *, look: bool = True) -> Checkpoint:
         """Its digest is empty until it is stored."""
@@ -108,6 +109,12 @@ class Ledger:
     def _progress(self, run: Run) -> int:
         record: dict[str, Any] = read_record(self.store.objects, f"runs/{self.run_key(run)}.json") or {}
         return int(record.get("sentences", 0))
+
+
+def finished_earlier(operation: Operation) -> SweepStatus | None:
+    """As a release with another method left it. Its checkpoints still open, though a new run makes others."""
+    statuses = (Ledger(operation, method).status() for method in range(1, METHOD))
+    return next((status for status in statuses if status.state == SweepStatus.DONE), None)
 
 
 def _digest(state: bytes) -> bytes:

@@ -16,7 +16,7 @@ from gardenpath.rpc.guard import caller
 from gardenpath.store.operations import Operation
 from gardenpath.store.results import Recipe
 from gardenpath.store.store import Store
-from gardenpath.trainer.ledger import Ledger
+from gardenpath.trainer.ledger import Ledger, finished_earlier
 from gardenpath.trainer.local import POLL_SECONDS, LocalProcesses
 from gardenpath.trainer.preparation import Preparation
 from gardenpath.trainer.running_text import as_lines
@@ -108,7 +108,10 @@ class TrainerService(trainer_pb2_grpc.TrainerServicer):
     def ListSweeps(self, request: ListSweepsRequest, context: grpc.ServicerContext) -> Iterator[SweepStatus]:
         for operation in Operation.all(self._store, caller.get()):
             with suppress(NotFoundError):  # Its corpus has been deleted.
-                yield settings.changed(self._status(operation), checkpoints=None)
+                status = self._status(operation)
+                if operation.kind == "sweep" and status.state == SweepStatus.STOPPED and not status.sentences_done:
+                    status.MergeFrom(finished_earlier(operation) or SweepStatus())
+                yield settings.changed(status, checkpoints=None)
 
     def _operation(self, request: Sweep | DetachedStudy) -> Operation:
         return Operation.of(self._store, caller.get(), request)
