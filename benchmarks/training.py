@@ -79,7 +79,8 @@ def our_steps(run, corpus, device):
 def measure(method, names, batch, seeds=1):
     """Seconds a token, end tokens included, and the losses of the first steps."""
     corpus = simulated_corpus(NETWORKS[names[0]][1])
-    warm_up, count = (300, 300) if ON_A_GPU else (50 // batch + 3, 400 // batch + 2)
+    # Kernels and graphs are made for each size of batch as it first turns up.
+    warm_up, count = (300, 300) if ON_A_GPU else (400 // batch, 400 // batch + 2)
     if method in ("plain", "compiled"):
         torch.set_flush_denormal(True)
         runs = runs_of(names, batch)

@@ -40,6 +40,11 @@ def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
     return product(inputs.T.contiguous() if inputs.is_cpu else inputs.T, errors).float().T
 
 
+def tanh(inputs: Tensor) -> Tensor:
+    """On a processor torch's tanh can take eight times as long as its sigmoid."""
+    return inputs.tanh() if inputs.requires_grad or not inputs.is_cpu else (2 * inputs).sigmoid_().mul_(2).sub_(1)
+
+
 def with_round_rows(matrix: Tensor) -> Tensor:
     """Adds a few rows of zeros. oneDNN compiles a kernel for each shape, and every batch has another size."""
     missing = -len(matrix) % max(8, 1 << len(matrix).bit_length() >> 6)

@@ -40,10 +40,10 @@ class Tree:
         return np.asarray(self.places % self.paths.shape[1])
 
     def parents(self) -> list[Integers]:
-        """For each level but the first, each node's parent, counted within the level before."""
+        """For each level, each node's parent, counted within the level before. The first level has zeros."""
         ends = np.cumsum(self.levels)
-        by_level = np.split(self.paths.ravel()[self.places - 1], ends[:-1])[1:]
-        return [parents - start for parents, start in zip(by_level, ends - self.levels, strict=False)]
+        first, *later = np.split(self.paths.ravel()[self.places - 1], ends[:-1])
+        return [first * 0, *(parents - start for parents, start in zip(later, ends - self.levels, strict=False))]
 
     def ancestry(self) -> np.ndarray:
         """Entry [i, j] is whether node j is a prefix of node i."""

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gardenpath.lm.networks import LanguageModel, Transformer, sinusoids
-from gardenpath.lm.products import linear, on_device, weight_gradient, with_round_rows
+from gardenpath.lm.products import linear, on_device, tanh, with_round_rows
+from gardenpath.lm.recurrence import CELLS, Unrolled
 from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
 
@@ -40,27 +41,8 @@ class Pass:
             from_input = _linear(states, input_weight, input_bias, self._precision)
             if depth == 0:
                 from_input = from_input.index_select(0, self._type_of_node)
-            states = self._unroll(_CELLS[layers.mode], from_input, state_weight, state_bias, parents)
+            states = Unrolled.apply(from_input, state_weight, state_bias, CELLS[layers.mode], parents, self._precision)
         return states
-
-    def _unroll(self, cell: Any, from_input: Tensor, weight: Tensor, bias: Tensor, parents: list[Tensor]) -> Tensor:
-        levels, read, outputs = self._tree.levels, list[Tensor](), []
-        biases = _DeferredGradient.apply(weight, bias, len(from_input), read).split(levels)
-        weight = weight.detach().to(self._precision)
-        state: tuple[Tensor, ...] = (from_input.new_zeros(levels[0], weight.shape[1]),) * 2
-        for level, (inputs, level_bias) in enumerate(zip(from_input.split(levels), biases, strict=True)):
-            earlier = state[0]
-            if level:
-                state = tuple(part.index_select(0, parents[level - 1]) for part in state)
-            own = state[0].to(self._precision)
-            read.append(own.detach())
-            if len(earlier) < len(inputs):  # Siblings share their parent's product.
-                from_state = linear(earlier.to(self._precision), weight).index_select(0, parents[level - 1])
-            else:
-                from_state = linear(own, weight)
-            state = cell(inputs, from_state + level_bias, state)
-            outputs.append(state[0])
-        return torch.cat(outputs)
 
     def _tensor(self, array: Integers) -> Tensor:
         return on_device(array, self._model.output.weight.device)
@@ -92,56 +74,9 @@ def top_features(model: LanguageModel, states: Tensor, precision: torch.dtype) -
     if not isinstance(model.top, nn.Sequential):
         return states
     layer: Any = model.top[0]
-    return _tanh(_linear(states, layer.weight, layer.bias, precision))
+    return tanh(_linear(states, layer.weight, layer.bias, precision))
 
 
 def _linear(inputs: Tensor, weight: Tensor, bias: Tensor, precision: torch.dtype) -> Tensor:
     outputs = linear(with_round_rows(inputs).to(precision), weight, bias)
     return (outputs[: len(inputs)] if len(outputs) > len(inputs) else outputs).float()
-
-
-class _DeferredGradient(torch.autograd.Function):
-    """Hands the bias to every step, and so gets all steps' errors back together.
-
-    The recurrent weight's gradient is then one product with the states in `read`, and not one for each step.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, weight: Tensor, bias: Tensor, nodes: int, read: list[Tensor]) -> Tensor:
-        ctx.read = read
-        return bias.expand(nodes, -1)
-
-    @staticmethod
-    def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:
-        states = torch.cat(ctx.read)
-        return (
-            weight_gradient(with_round_rows(states), with_round_rows(errors).to(states.dtype)),
-            errors.sum(0),
-            None,
-            None,
-        )
-
-
-def _tanh(inputs: Tensor) -> Tensor:
-    """On a processor torch's tanh can take eight times as long as its sigmoid."""
-    return inputs.tanh() if inputs.requires_grad or not inputs.is_cpu else (2 * inputs).sigmoid_().mul_(2).sub_(1)
-
-
-def _srn(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return (_tanh(from_input + from_state),)
-
-
-def _gru(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    sizes = [2 * state[0].shape[1], state[0].shape[1]]
-    (input_gates, input_new), (state_gates, state_new) = from_input.split(sizes, 1), from_state.split(sizes, 1)
-    reset, update = (input_gates + state_gates).sigmoid().chunk(2, 1)
-    return (torch.lerp(_tanh(torch.addcmul(input_new, reset, state_new)), state[0], update),)
-
-
-def _lstm(from_input: Tensor, from_state: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    write, keep, new, show = (from_input + from_state).chunk(4, 1)
-    memory = torch.addcmul(keep.sigmoid() * state[1], write.sigmoid(), _tanh(new))
-    return show.sigmoid() * _tanh(memory), memory
-
-
-_CELLS = {"RNN_TANH": _srn, "GRU": _gru, "LSTM": _lstm}
