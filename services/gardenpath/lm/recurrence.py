@@ -1,7 +1,7 @@
 """A recurrent layer over a tree of prefixes, level by level.
 
-At these sizes autograd spends as long on a level's bookkeeping as on its arithmetic. So the levels run without it,
-and it is asked once, for the slopes of all nodes' cells together.
+A level is too small to be worth autograd's bookkeeping. So the levels run without it, and it is asked afterwards for
+the slopes of all nodes' cells together.
 """
 
 from collections.abc import Callable, Sequence
