@@ -5,6 +5,8 @@ import os
 import re
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 DATA = Path(os.environ.get("GARDENPATH_DATA") or Path(__file__).parents[2] / "shared/data")
@@ -27,8 +29,8 @@ def peak_gib(process="self"):
 
 def alone(function, *arguments):
     """Calls a function in a process of its own, so that its memory is its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+    with _process() as process:
+        return process.submit(function, *arguments).result()
 
 
 def here(function, *arguments):
@@ -39,6 +41,25 @@ def in_turns(function, cases, rounds=3, call=alone):
     """Each case's answer with the least first value. Taking turns spreads a busy machine's slow spells over all."""
     answers = [[call(function, *case) for case in cases] for _ in range(rounds)]
     return [min(own, key=lambda answer: answer[0]) for own in zip(*answers, strict=True)]
+
+
+def in_step(generator, cases, turns):
+    """Each case's answers, from a process of its own. With short turns, a slow spell falls on all cases alike."""
+    with ExitStack() as stack:
+        running = [(stack.enter_context(_process()), case) for case in cases]
+        answers = [[own.submit(_advance, generator, *case).result() for own, case in running] for _ in range(turns)]
+    return list(zip(*answers, strict=True))
+
+
+def _process():
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def _advance(generator, *arguments):
+    return next(_started(generator, *arguments))
+
+
+_started = cache(here)
 
 
 def heading(*columns):

@@ -5,7 +5,6 @@ the thesis's mean of 14.6 tokens a sentence.
 """
 
 import sys
-import time
 from functools import cache
 
 import numpy as np
@@ -13,7 +12,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from benchmarks.timing import alone, heading, here, in_turns, row
+from benchmarks.timing import heading, in_step, row, timed
 from gardenpath.lm.networks import LanguageModel, best_device
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.lm.sentences import Sentences
@@ -59,7 +58,9 @@ def plain_steps(run, corpus, device, compiled):
     def loss_of(inputs, targets):
         return functional.cross_entropy(model(inputs).flatten(0, 1), targets.flatten(), ignore_index=-1)
 
-    loss_of = torch.compile(loss_of, dynamic=True) if compiled else loss_of
+    if compiled:
+        torch.compiler.reset()  # Past eight versions of a function, torch would run it uncompiled.
+        loss_of = torch.compile(loss_of, dynamic=True)
     for chosen in corpus.order(run.seed).reshape(-1, run.training.batch):
         rows = [torch.tensor([START, *tokens[offsets[index] : offsets[index + 1]].tolist(), END]) for index in chosen]
         padded = pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
@@ -76,11 +77,11 @@ def our_steps(run, corpus, device):
         yield learner.step()
 
 
-def measure(method, names, batch, seeds=1):
-    """Seconds a token, end tokens included, and the losses of the first steps."""
+def turns(method, names, batch, seeds=1):
+    """For each turn: its seconds; its tokens, end tokens included; and the losses of all steps so far."""
     corpus = simulated_corpus(NETWORKS[names[0]][1])
     # Kernels and graphs are made for each size of batch as it first turns up.
-    warm_up, count = (300, 300) if ON_A_GPU else (400 // batch, 400 // batch + 2)
+    warm_up, count = (300, 300) if ON_A_GPU else (400 // batch, 100 // batch)
     if method in ("plain", "compiled"):
         torch.set_flush_denormal(True)
         runs = runs_of(names, batch)
@@ -97,31 +98,38 @@ def measure(method, names, batch, seeds=1):
         return torch.stack(losses).tolist()
 
     losses = take(warm_up)
-    start = time.perf_counter()
-    losses += take(count)
-    seconds = time.perf_counter() - start
-    timed = np.concatenate([corpus.order(run.seed)[warm_up * batch : (warm_up + count) * batch] for run in runs])
-    return seconds / (corpus.sentences.lengths(timed) + 1).sum(), losses[:200]
+    for first in range(warm_up * batch, SENTENCES, count * batch):
+        seconds, new = timed(lambda: take(count))
+        losses = losses + new
+        read = np.concatenate([corpus.order(run.seed)[first : first + count * batch] for run in runs])
+        yield seconds, (corpus.sentences.lengths(read) + 1).sum(), losses
+
+
+def measure(cases):
+    """For each case, its tokens a second and the losses of its first 200 steps."""
+    # On a GPU, starting a process would take longer than all the steps.
+    for own in [[next(turns(*case))] for case in cases] if ON_A_GPU else in_step(turns, cases, 20):
+        seconds, tokens, losses = zip(*own, strict=True)
+        yield sum(tokens) / sum(seconds), losses[-1][:200]
 
 
 def main(names):
     heading("Network", "Batch", "Plain", "Compiled", "Ours", "Ratio", "Ours, bfloat16", "Ratio")
     for name in names:
         for batch in (10, 100):
-            cases = [(method, [name], batch) for method in ("plain", "compiled", "FLOAT32", "BFLOAT16")]
-            # On a GPU, starting a process and compiling again would take longer than all the steps.
-            plain, compiled, ours, reduced = in_turns(measure, cases, *(1, here) if ON_A_GPU else (3, alone))
-            np.testing.assert_allclose(ours[1], plain[1], atol=1e-3)
-            np.testing.assert_allclose(reduced[1], plain[1], rtol=0.02)
-            best = min(plain[0], compiled[0])
-            speeds = [f"{1 / seconds:,.0f}" for seconds, _ in (plain, compiled, ours, reduced)]
-            row(name, batch, *speeds[:3], f"{best / ours[0]:.1f}", speeds[3], f"{best / reduced[0]:.1f}")
+            cases = [(method, (name,), batch) for method in ("plain", "compiled", "FLOAT32", "BFLOAT16")]
+            speeds, losses = zip(*measure(cases), strict=True)
+            np.testing.assert_allclose(losses[2], losses[0], atol=1e-3)
+            np.testing.assert_allclose(losses[3], losses[0], rtol=0.02)
+            plain, compiled, ours, reduced = (f"{speed:,.0f}" for speed in speeds)
+            ratios = [f"{speed / max(speeds[:2]):.2f}" for speed in speeds[2:]]
+            row(name, batch, plain, compiled, ours, ratios[0], reduced, ratios[1])
     if ON_A_GPU:
         print()
         heading("GRUs and Transformers side by side, at batch 100", "Tokens a second")
         for precision in ("FLOAT32", "BFLOAT16"):
-            seconds, _ = measure(precision, ["gru", "transformer"], 100, RUNS_ON_A_GPU // 2)
-            row(precision.lower(), f"{1 / seconds:,.0f}")
+            seconds, tokens, _ = next(turns(precision, ["gru", "transformer"], 100, RUNS_ON_A_GPU // 2))
+            row(precision.lower(), f"{tokens / seconds:,.0f}")
 
 
 if __name__ == "__main__":
