@@ -34,7 +34,7 @@ from gardenpath.v1.trainer_pb2 import (
     Trial,
 )
 
-CORPUS_METHOD = 1
+CORPUS_METHOD = 2
 MOST_PAUSE_SECONDS = 2
 
 

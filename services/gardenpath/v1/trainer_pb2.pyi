@@ -95,7 +95,7 @@ class Source(_message.Message):
     digest: _builtins.str
     """The uploaded file."""
     layout: Global___Source.Layout.ValueType
-    """One sentence a line, or running text that is to be split. `auto` splits if many lines hold several sentences."""
+    """One sentence a line, or running text that is to be split. `auto` splits if sentences and lines do not match."""
     def __init__(
         self,
         *,
