@@ -13,6 +13,7 @@ from gardenpath.inputs.table import Table
 from gardenpath.simulation.grammar import DUTCH, ENGLISH
 from gardenpath.simulation.inputs import simulated_items
 from gardenpath.study.items import Items
+from gardenpath.trainer.loop import FREQUENCY_SENTENCES
 from tests.support import command, simulated_sentences
 
 ITEMS = simulated_items(8)
@@ -123,3 +124,7 @@ def test_the_shipped_items_keep_the_frame_and_scramble_alike_in_both_conditions(
     assert scrambled.map(" ".join)[1::2].str.replace(",", "").tolist() == scrambled.map(" ".join)[::2].tolist()
     # Items 1 and 9 have the king and the queen, and item 2 has only the frame in common with them.
     assert items.overlap([])[0, [32, 34, 4]].tolist() == [True, False, False]
+
+
+def test_the_methods_count_the_sentences_that_the_trainer_takes_frequencies_from(finished):
+    assert f"a run's first {FREQUENCY_SENTENCES:,} sentences" in (finished / "report.html").read_text()
