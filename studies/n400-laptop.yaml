@@ -1,5 +1,5 @@
 # Does a Transformer predict the N400 better than a GRU? Small networks, public text, real EEG.
-# Networks this small can show the effect's direction, but are not expected to reach significance.
+# Networks this small are far weaker than the thesis's; n400-medium.yaml comes closer.
 name: n400-laptop
 title: GRU against Transformer on the N400, at laptop size
 
