@@ -14,6 +14,7 @@ from gardenpath.errors import InputError
 from gardenpath.lm.sentences import Integers, Sentences, offsets_of, ranges
 from gardenpath.lm.tokens import BOUNDARIES, Vocabulary, is_word, tokenize
 from gardenpath.trainer.corpus import EncodedCorpus, shuffled
+from gardenpath.trainer.markup import NO_WORD
 from gardenpath.v1.trainer_pb2 import Corpus, PreparedCorpus
 
 type Mask = NDArray[np.bool_]
@@ -55,6 +56,9 @@ class Preparation:
         if self._rules.drop_repeats:
             self._drop(kept, ~_chosen(np.unique(hashes, return_index=True)[1], len(kept)), "repeats")
         vocabulary, final_ids = self._choose_vocabulary(offsets, kept, language)
+        if NO_WORD in self._ids:
+            marked = [_sums(part.tokens == self._ids[NO_WORD], part) > 0 for _, part in self._spooled(offsets)]
+            self._drop(kept, np.concatenate(marked), "a tag such as <unk>, or a lost character")
         unknown = [_sums(final_ids[part.tokens] < 0, part) > 0 for _, part in self._spooled(offsets)]
         self._drop(kept, np.concatenate(unknown), "a word outside the vocabulary")
         self._drop(kept, too_long, f"more than {self._rules.max_words} words")
@@ -118,6 +122,7 @@ class Preparation:
         for span, part in self._spooled(offsets):
             by_token = np.repeat(kept[span] * weights[language[span]], np.diff(part.offsets))
             counts += np.bincount(part.tokens, by_token, len(counts))
+        counts[self._ids.get(NO_WORD, _NEWLINE)] = 0
         # Ties go by spelling, so that the order of the sources does not choose between them.
         tokens = list(self._ids)
         least = np.sort(counts)[-min(self._rules.vocabulary, int(np.count_nonzero(counts)))]

@@ -18,6 +18,7 @@ from gardenpath.store.results import Recipe
 from gardenpath.store.store import Store
 from gardenpath.trainer.ledger import Ledger, finished_earlier
 from gardenpath.trainer.local import POLL_SECONDS, LocalProcesses
+from gardenpath.trainer.markup import plain_text
 from gardenpath.trainer.preparation import Preparation
 from gardenpath.trainer.running_text import as_lines
 from gardenpath.trainer.scheduler import Scheduler
@@ -140,7 +141,7 @@ class TrainerService(trainer_pb2_grpc.TrainerServicer):
             read, split, size = 0, 0, sum(path.stat().st_size for path in paths)
             for source, path in zip(sources, paths, strict=True):
                 with path.open("rb") as file:
-                    blocks, is_running = as_lines(text_blocks(file, source.file), source)
+                    blocks, is_running = as_lines(plain_text(text_blocks(file, source.file), source.file), source)
                     split += is_running
                     for block in blocks:
                         preparation.add(block, source.language)
