@@ -121,3 +121,12 @@ def test_a_restored_learner_ends_with_the_same_bits(architecture, optimizer):
 def test_a_run_that_diverges_says_so():
     with pytest.raises(DivergedError, match=r"srn, seed 1, diverged after .* lower its learning rate"):
         trained(learner_of("SRN", learning_rate=1e6))
+
+
+def test_a_run_that_ends_far_worse_than_chance_has_diverged_but_an_early_checkpoint_has_not():
+    assert trained(learner_of("GRU", learning_rate=1e-9)).perplexities()[0] == pytest.approx(len(VOCABULARY), rel=0.1)
+    learner = learner_of("GRU", learning_rate=1e-9)
+    learner.model.output.bias.data[0] = 8
+    assert trained(learner, 12).perplexities()[0] > 5 * len(VOCABULARY)
+    with pytest.raises(DivergedError, match=r"diverged after 90 sentences \(loss 8\."):
+        trained(learner).perplexities()

@@ -24,10 +24,12 @@ CHECK_STEPS = 100
 """How often the loss is looked at. On a GPU, looking makes the host wait."""
 FREQUENCY_SENTENCES = 1000
 """The first of the usual checkpoints, so that none of those knows of a sentence that it has not read."""
+_LOSS_THAT_OVERFLOWS = 700
+"""In nats a token. Its perplexity would be infinite."""
 
 
 class DivergedError(GardenpathError):
-    """The loss is no longer a number."""
+    """The loss is no longer a number, or the finished network predicts far worse than chance."""
 
 
 class Learner:
@@ -73,7 +75,11 @@ class Learner:
             spans = Spans.of(offsets_of(batch.lengths)[:-1], np.zeros_like(batch.lengths), batch.lengths)
             surprisal[language] = Predictions(checkpoint, batch.targets, spans).run(checkpoint)["surprisal"]
         by_language = {name: math.exp(self._checked(values.mean())) for name, values in surprisal.items()}
-        return math.exp(np.concatenate(list(surprisal.values())).mean()), by_language
+        loss = np.concatenate(list(surprisal.values())).mean()
+        # A run can blow up and stay finite. Only its end tells, since an early checkpoint may be worse than chance.
+        if self.seen == self._run.training.sentences:
+            self._checked(loss, most=math.log(2 * len(self._corpus.vocabulary)))
+        return math.exp(loss), by_language
 
     def state(self) -> bytes:
         """All that it takes to go on. The order follows from the seed, and nothing else is random."""
@@ -90,9 +96,8 @@ class Learner:
     def _tensors(self) -> dict[str, Tensor]:
         return {f"model/{name}": weight for name, weight in self.model.state_dict().items()} | self._steps.state()
 
-    def _checked(self, loss: float) -> float:
-        # Past 700 nats a token, perplexity overflows.
-        if not loss < 700:
+    def _checked(self, loss: float, most: float = _LOSS_THAT_OVERFLOWS) -> float:
+        if not loss < most:
             raise DivergedError(
                 f"{self._run.network.name}, seed {self._run.seed}, diverged after {self.seen:,} sentences "
                 f"(loss {loss:.3g}); lower its learning rate from {self._run.training.learning_rate:g}"
