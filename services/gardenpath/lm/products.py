@@ -22,7 +22,7 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
         return product(left.float(), right.float(), None if bias is None else bias.float()).bfloat16()
     work = left.numel() * right.shape[1]
     if _HAS_ONEDNN and left.is_cpu and left.dtype == torch.float32 and work >= _LEAST_WORK:
-        result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
+        result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
         return result
     return left @ right if bias is None else torch.addmm(bias, left, right)
 

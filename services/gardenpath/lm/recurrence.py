@@ -30,7 +30,7 @@ class Unrolled(torch.autograd.Function):
         weight: Tensor,
         bias: Tensor,
         cell: Cell,
-        parents: list[Tensor],
+        parents: Sequence[Tensor],
         precision: torch.dtype,
     ) -> Tensor:
         weight, kept, outputs = weight.to(precision), [], []

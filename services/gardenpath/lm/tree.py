@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gardenpath.lm.sentences import Integers
+from gardenpath.lm.sentences import Integers, offsets_of
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,10 @@ class Tree:
     def depths(self) -> Integers:
         return np.asarray(self.places % self.paths.shape[1])
 
-    def parents(self) -> list[Integers]:
-        """For each level, each node's parent, counted within the level before. The first level has zeros."""
-        ends = np.cumsum(self.levels)
-        first, *later = np.split(self.paths.ravel()[self.places - 1], ends[:-1])
-        return [first * 0, *(parents - start for parents, start in zip(later, ends - self.levels, strict=False))]
+    def parents(self) -> Integers:
+        """Each node's parent, counted within the level before. The first level has zeros."""
+        starts, depths = offsets_of(np.array(self.levels)), self.depths
+        return np.where(depths > 0, self.paths.ravel()[self.places - 1] - starts[depths - 1], 0)
 
     def ancestry(self) -> np.ndarray:
         """Entry [i, j] is whether node j is a prefix of node i."""

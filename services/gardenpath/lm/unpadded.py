@@ -35,7 +35,7 @@ class Pass:
         return top_features(model, states, self._precision)
 
     def _recurrent(self, layers: Any) -> Tensor:
-        parents = list(map(self._tensor, self._tree.parents()))
+        parents = self._tensor(self._tree.parents()).split(self._tree.levels)
         states = self.embedded
         for depth, (input_weight, state_weight, input_bias, state_bias) in enumerate(layers.all_weights):
             from_input = _linear(states, input_weight, input_bias, self._precision)
