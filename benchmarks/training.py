@@ -128,8 +128,8 @@ def main(names):
         print()
         heading("GRUs and Transformers side by side, at batch 100", "Tokens a second")
         for precision in ("FLOAT32", "BFLOAT16"):
-            seconds, tokens, _ = next(turns(precision, ["gru", "transformer"], 100, RUNS_ON_A_GPU // 2))
-            row(precision.lower(), f"{tokens / seconds:,.0f}")
+            [(speed, _)] = measure([(precision, ("gru", "transformer"), 100, RUNS_ON_A_GPU // 2)])
+            row(precision.lower(), f"{speed:,.0f}")
 
 
 if __name__ == "__main__":

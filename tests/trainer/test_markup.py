@@ -16,8 +16,8 @@ SENTENCES = simulated_sentences(60)
 TOKENIZED = [" ".join(tokenize(sentence)) for sentence in SENTENCES]
 
 
-def prepared(text, file="corpus.txt"):
-    blocks, _ = as_lines(plain_text(iter([text]), file), Source())
+def prepared(text):
+    blocks, _ = as_lines(plain_text(iter([text]), "corpus.txt"), Source())
     corpus, summary = prepare({"": "".join(blocks).splitlines()})
     return spelled(corpus, range(len(corpus.sentences))), corpus.vocabulary.tokens, summary
 

@@ -10,12 +10,17 @@ _SAMPLE_LINES = 2000
 _SAMPLE_CHARACTERS = 2000
 
 
+def sample_of[T](lines: list[T]) -> list[T]:
+    """Evenly spread, since a file's first lines may be unlike the rest."""
+    return lines[:: 1 + len(lines) // _SAMPLE_LINES]
+
+
 class Layout:
     """As a sample of the text's lines shows it."""
 
     def __init__(self, text: str) -> None:
         lines = [line for line in map(str.rstrip, text.split("\n")) if line]
-        pairs = list(pairwise([*lines, "End"]))[:: 1 + len(lines) // _SAMPLE_LINES]
+        pairs = sample_of(list(pairwise([*lines, "End"])))
         self._sample = [line for line, _ in pairs]
         self._run_on = [(line, after) for line, after in pairs if _is_open(line) and not _has_capital(after)]
         self._share_before_gaps = len(re.findall(r"\n\s*\n", text)) / max(len(lines), 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from gardenpath.errors import InputError
+from gardenpath.trainer.layouts import sample_of
 
 NO_WORD = "\ufffd"
 """Unicode's mark for a lost character. It also takes the place of a tag, and its sentence is dropped."""
@@ -15,7 +16,7 @@ _NOT_TEXT = {
     "have several columns": re.compile(r'"?\d+"?[,;]\S|.*?\t'),
     "have only one word": re.compile(r"\S+$"),
 }
-_LEAST_LINES, _SAMPLE_LINES = 20, 2000
+_LEAST_LINES = 20
 _ADVICE = "a corpus is plain text, so save only the sentences, one on each line, as a .txt file"
 
 
@@ -31,7 +32,7 @@ def plain_text(blocks: Iterator[str], file: str) -> Iterator[str]:
 
 def _check_lines(text: str, file: str) -> None:
     lines = [(number, line) for number, line in enumerate(map(str.strip, text.split("\n")), 1) if line]
-    sample = lines[:: 1 + len(lines) // _SAMPLE_LINES]
+    sample = sample_of(lines)
     for cause, pattern in _NOT_TEXT.items():
         found = [number for number, line in sample if pattern.match(line)]
         if len(found) >= max(_LEAST_LINES, 0.8 * len(sample)):
