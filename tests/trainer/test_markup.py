@@ -54,7 +54,12 @@ def test_a_file_that_is_not_plain_text_is_refused_with_the_cause(line, message):
         prepared("\n".join(starmap(line, enumerate(SENTENCES))) + "\n")
 
 
-def test_the_service_refuses_a_table_by_its_name(tmp_path):
-    (tmp_path / "corpus.CSV").write_text("\n".join(["sentence", *SENTENCES]))
-    with pytest.raises(InputError, match=r"corpus\.CSV is a table"):
-        gardenpath.train(tmp_path / "corpus.CSV", architecture="gru")
+@pytest.mark.parametrize("name", ["corpus.CSV", "corpus.tsv.gz", "corpus.xlsx", "corpus.parquet"])
+def test_the_service_refuses_a_table_by_its_name(tmp_path, name):
+    (tmp_path / name).write_text("\n".join(["sentence", *SENTENCES]))
+    with pytest.raises(InputError, match=f"{name} is a table"):
+        gardenpath.train(tmp_path / name, architecture="gru")
+
+
+def test_only_a_names_last_suffix_makes_it_a_table():
+    assert list(plain_text(iter(["The dog sees.\n"]), "corpus.csv.txt")) == ["The dog sees.\n"]

@@ -10,8 +10,9 @@ import pandas as pd
 from gardenpath import settings
 from gardenpath.errors import InputError, nearest
 from gardenpath.inputs.datasets import PREFIX, locate_one
+from gardenpath.inputs.file_kinds import is_table
 from gardenpath.inputs.table import Table
-from gardenpath.inputs.table_file import is_table, read_table
+from gardenpath.inputs.table_file import read_table
 from gardenpath.inputs.text import read_sentences
 
 type File = str | os.PathLike[str]

@@ -11,21 +11,16 @@ import pandas as pd
 import python_calamine
 
 from gardenpath.errors import InputError
+from gardenpath.inputs.file_kinds import SPREADSHEETS
 from gardenpath.inputs.table import Table, folded
 from gardenpath.inputs.text import opened, read_text
 from gardenpath.parquet import from_parquet
 
-SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *SPREADSHEETS)
 _DELIMITERS = "\t;,| "
 _HEADER_SEARCH_ROWS = 50
 _ROWS_AT_ONCE = 20_000
 
 type NumberedRow = tuple[int, list[str]]
-
-
-def is_table(path: Path) -> bool:
-    return Path(path.name.lower().removesuffix(".gz").removesuffix(".xz")).suffix in TABLE_SUFFIXES
 
 
 def read_table(path: Path, expected: Collection[str]) -> Table:

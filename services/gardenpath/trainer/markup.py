@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from gardenpath.errors import InputError
+from gardenpath.inputs.file_kinds import is_table
 from gardenpath.trainer.layouts import sample_of
 
 NO_WORD = "\ufffd"
@@ -22,7 +23,7 @@ _ADVICE = "a corpus is plain text, so save only the sentences, one on each line,
 
 def plain_text(blocks: Iterator[str], file: str) -> Iterator[str]:
     """Marks of a sentence's start and end become line breaks. A file of another kind is refused."""
-    if {".csv", ".tsv"} & set(PurePath(file.lower()).suffixes):
+    if is_table(PurePath(file)):
         raise InputError(f"{file} is a table; {_ADVICE}")
     for index, block in enumerate(blocks):
         if index == 0:
