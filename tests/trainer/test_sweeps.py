@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 import gardenpath
-from gardenpath.trainer.local import worker_count
 from tests.support import COMMAND, STUDY, command, simulated_sentences, wait_until, write_study
 
 SMALL = {"embedding": 8, "recurrent": 8, "tanh": 8, "name": "small"}
@@ -66,11 +65,3 @@ def test_a_study_carries_on_after_ctrl_c_a_kill_and_a_cancel(store, tmp_path, mo
     monkeypatch.setenv("GARDENPATH_STORE", str(tmp_path / "unbroken"))
     gardenpath.run(study, tmp_path / "b")
     assert (tmp_path / "a/surprisal.csv").read_bytes() == (tmp_path / "b/surprisal.csv").read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("runs", "lanes", "workers"),
-    [(5, 1, 1), (10, 2, 2), (5, 2, 3), (7, 2, 4), (5, 4, 5), (12, 8, 12), (13, 2, 2), (20, 12, 12), (40, 16, 16)],
-)
-def test_a_few_more_workers_keep_all_cores_busy_to_the_end(runs, lanes, workers):
-    assert worker_count(runs, lanes) == workers

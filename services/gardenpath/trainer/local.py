@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -12,15 +11,11 @@ import filelock
 
 from gardenpath.errors import GardenpathError
 from gardenpath.store.operations import Operation
+from gardenpath.trainer.lanes import LANES_VARIABLE, lane_count, worker_count
 from gardenpath.trainer.scheduler import MODULES, Activity, check_room
 from gardenpath.v1.trainer_pb2 import SweepStatus
 
 POLL_SECONDS = 0.2
-MAX_WORKERS = 16
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class LocalProcesses:
@@ -107,20 +102,10 @@ class LocalProcesses:
                 workers = [worker for worker in workers if worker.returncode is None]
 
 
-def worker_count(runs: int, lanes: int) -> int:
-    """More than `lanes` where that keeps them all busy to the end: two cores take five runs as three and then two."""
-    counts = range(lanes, min(2 * lanes, MAX_WORKERS) + 1)
-    return next((count for count in counts if not 0 < runs % count < lanes), lanes)
-
-
 def _lanes(operation: Operation, runs: int) -> tuple[int, dict[str, str]]:
-    """How many runs can go at full speed, and their environment.
-
-    Small networks train faster side by side than one by one on all cores. A GPU gets a single process.
-    """
-    lanes = 1 if shutil.which("nvidia-smi") else min(cores(), runs, MAX_WORKERS)
     # Threads bear on the last bits, so they follow from the whole sweep, not from what is left of it.
-    return lanes, {**os.environ, **operation.store.environment, "OMP_NUM_THREADS": str(cores() // lanes)}
+    lanes = lane_count(runs)
+    return lanes, {**os.environ, **operation.store.environment, LANES_VARIABLE: str(lanes)}
 
 
 def _failure(worker: subprocess.Popen[bytes]) -> str:

@@ -18,6 +18,7 @@ from gardenpath.lm.products import tune_process_for_training
 from gardenpath.store.operations import Operation
 from gardenpath.store.process import run_process, runs_in_a_pod
 from gardenpath.trainer.corpus import EncodedCorpus
+from gardenpath.trainer.lanes import own_threads
 from gardenpath.trainer.ledger import Ledger
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import Run
@@ -32,6 +33,7 @@ MOST_WAITING_WRITES = 3
 def work(operation: Operation, stop: threading.Event) -> None:
     """Takes each of its runs that no other worker holds, until none is unfinished."""
     tune_process_for_training()
+    torch.set_num_threads(own_threads(torch.get_num_threads()))
     ledger, device = Ledger(operation), best_device()
     runs = ledger.runs
     if size := runs_in_a_pod():
