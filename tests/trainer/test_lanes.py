@@ -1,25 +1,50 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
+import gardenpath
 from gardenpath.store.records import read_record
-from gardenpath.trainer.lanes import LANES_VARIABLE, own_threads, worker_count
-from tests.support import command, simulated_sentences
+from gardenpath.trainer.lanes import LANES_VARIABLE, lanes_for, own_threads
+from tests.support import COMMAND, command, simulated_sentences, wait_until
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    def machine(cores, gib=64):
+        monkeypatch.setattr("loky.cpu_count", lambda: cores)
+        monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=gib << 30))
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+    return machine
+
+
+def checkpoints(store):
+    results = [read_record(store.objects, key) for key in sorted(store.objects.keys("results/"))]
+    return [one for one in results if "checkpoint" in one["blobs"]]
 
 
 @pytest.mark.parametrize(
-    ("runs", "lanes", "workers"),
+    ("runs", "cores", "workers"),
     [(5, 1, 1), (10, 2, 2), (5, 2, 3), (7, 2, 4), (5, 4, 5), (12, 8, 12), (13, 2, 2), (20, 12, 12), (40, 16, 16)],
 )
-def test_a_few_more_workers_keep_all_cores_busy_to_the_end(runs, lanes, workers):
-    assert worker_count(runs, lanes) == workers
+def test_a_few_more_workers_keep_all_cores_busy_to_the_end(machine, runs, cores, workers):
+    machine(cores)
+    assert lanes_for(runs, 1 << 30) == (cores, workers)
+
+
+@pytest.mark.parametrize(("gib", "lanes", "workers"), [(2, 1, 1), (16, 4, 4), (32, 8, 8), (48, 8, 12)])
+def test_workers_take_no_more_than_half_the_memory(machine, gib, lanes, workers):
+    machine(8, gib)
+    assert lanes_for(12, 2 << 30) == (lanes, workers)
 
 
 @pytest.mark.parametrize(("usual", "lanes", "threads"), [(4, 1, 4), (4, 2, 2), (4, 8, 1), (64, 2, 4)])
-def test_workers_share_torchs_threads_within_the_cores_that_are_allowed(monkeypatch, usual, lanes, threads):
-    monkeypatch.setattr(os, "process_cpu_count", lambda: 8)
+def test_workers_share_torchs_threads_within_the_cores_that_are_allowed(machine, monkeypatch, usual, lanes, threads):
+    machine(8)
     monkeypatch.setenv(LANES_VARIABLE, str(lanes))
     assert own_threads(usual) == threads
 
@@ -36,12 +61,27 @@ def test_training_takes_no_more_threads_than_the_user_allows(store, tmp_path, se
     (corpus := tmp_path / "corpus.txt").write_text("\n".join(simulated_sentences(40)))
     trained = command("train", corpus, "--architecture", "srn", "--seeds", seeds, env=os.environ | variables)
     assert trained.returncode == 0, trained.stderr
-    results = [read_record(store.objects, key) for key in store.objects.keys("results/")]
-    assert [one["provenance"]["threads"] for one in results if "checkpoint" in one["blobs"]] == [1] * seeds
+    assert [one["provenance"]["threads"] for one in checkpoints(store)] == [1] * seeds
 
 
 def test_runs_go_side_by_side_beside_a_gpu_that_torch_cannot_use(tmp_path):
     (tmp_path / "nvidia-smi").touch(0o755)
-    variables = {"PATH": str(tmp_path), "CUDA_VISIBLE_DEVICES": "", "PYTHON_CPU_COUNT": "4"}
-    program = "from gardenpath.trainer.lanes import lane_count; print(lane_count(12))"
-    assert subprocess.check_output([sys.executable, "-c", program], env=os.environ | variables, text=True) == "4\n"
+    program = "import loky; loky.cpu_count = lambda: 2; from gardenpath.trainer.lanes import *; print(*lanes_for(4, 1))"
+    environment = os.environ | {"PATH": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "2 2\n"
+
+
+@pytest.mark.parametrize("killed", [1, 2])
+def test_a_sweep_goes_on_while_a_worker_is_left(require, store, tmp_path, killed):
+    require(lanes_for(2, 1 << 30).workers == 2, "needs two cores and no GPU")
+    (corpus := tmp_path / "corpus.txt").write_text("\n".join(simulated_sentences(1000)))
+    arguments = [*COMMAND, "train", corpus, "--architecture", "srn", "--seeds", "2", "--batch", "2"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as training:
+        wait_until(lambda: (gardenpath.status()["done"] > 0).any())
+        for worker in psutil.Process(training.pid).children()[:killed]:
+            worker.kill()
+        message = training.stderr.read()
+    if killed == 1:
+        assert (training.returncode, len(checkpoints(store))) == (0, 2)
+    else:
+        assert "too little memory" in message

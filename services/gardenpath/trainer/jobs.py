@@ -63,7 +63,7 @@ class Jobs:
         while self._pods(operation) and time.monotonic() < deadline:
             time.sleep(0.5)
 
-    def trial(self, operation: Operation, runs: int) -> None:
+    def trial(self, operation: Operation) -> None:
         """This pod's processor says nothing of the training nodes."""
 
     def close(self) -> None:

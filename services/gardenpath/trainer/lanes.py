@@ -5,31 +5,36 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from typing import NamedTuple
+
+import loky
+import psutil
 
 MAX_WORKERS = 16
 LANES_VARIABLE = "GARDENPATH_LANES"
 """Tells a worker how many share the cores."""
 
 
-def lane_count(runs: int) -> int:
-    """How many runs can go at full speed. A GPU gets a single process."""
-    lanes = min(_cores(), runs, MAX_WORKERS)
-    return 1 if lanes == 1 or _has_gpu() else lanes
+class Lanes(NamedTuple):
+    lanes: int
+    """How many runs can go at full speed."""
+    workers: int
+    """More where that keeps all lanes busy to the end: two cores take five runs as three and then two."""
 
 
-def worker_count(runs: int, lanes: int) -> int:
-    """More than `lanes` where that keeps them all busy to the end: two cores take five runs as three and then two."""
-    counts = range(lanes, min(2 * lanes, MAX_WORKERS) + 1)
-    return next((count for count in counts if not 0 < runs % count < lanes), lanes)
+def lanes_for(runs: int, bytes_each: int) -> Lanes:
+    """A GPU gets a single process. Half the memory is left for scoring, and for the user's other programs."""
+    most = min(max(1, psutil.virtual_memory().total // 2 // bytes_each), MAX_WORKERS)
+    lanes = min(loky.cpu_count(), runs, most)
+    if lanes == 1 or _has_gpu():
+        return Lanes(1, 1)
+    counts = range(lanes, min(2 * lanes, most) + 1)
+    return Lanes(lanes, next((count for count in counts if not 0 < runs % count < lanes), lanes))
 
 
 def own_threads(usual: int) -> int:
     """A worker's share of torch's usual threads, which go by the physical cores or the user's OMP_NUM_THREADS."""
-    return max(1, min(usual, _cores()) // int(os.environ.get(LANES_VARIABLE, "1")))
-
-
-def _cores() -> int:
-    return os.process_cpu_count() or 1
+    return max(1, min(usual, loky.cpu_count()) // int(os.environ.get(LANES_VARIABLE, "1")))
 
 
 @cache

@@ -21,8 +21,8 @@ class Ledger:
         self._method = method
         self.operation, self.store, self.sweep = operation, operation.store, operation.request
         corpus = self.store.results.get(self.sweep.corpus)
-        self.corpus = corpus.blobs["corpus"]
-        self.runs = unfold(self.sweep, corpus.summary_as(PreparedCorpus).sentences)
+        self.corpus, self.prepared = corpus.blobs["corpus"], corpus.summary_as(PreparedCorpus)
+        self.runs = unfold(self.sweep, self.prepared.sentences)
         for run in self.runs[-len(self.sweep.networks) :]:
             check_name(self.name(run, run.training.sentences))
         self._stored: dict[str, Checkpoint] = {}

@@ -11,11 +11,14 @@ import filelock
 
 from gardenpath.errors import GardenpathError
 from gardenpath.store.operations import Operation
-from gardenpath.trainer.lanes import LANES_VARIABLE, lane_count, worker_count
+from gardenpath.trainer.lanes import LANES_VARIABLE, Lanes, lanes_for
+from gardenpath.trainer.ledger import Ledger
+from gardenpath.trainer.memory import bytes_for
 from gardenpath.trainer.scheduler import MODULES, Activity, check_room
 from gardenpath.v1.trainer_pb2 import SweepStatus
 
 POLL_SECONDS = 0.2
+_KILLED = -9
 
 
 class LocalProcesses:
@@ -38,7 +41,7 @@ class LocalProcesses:
                 operation.record()
                 self._unrecorded.pop(operation.id, None)
                 on_failure.pop_all()
-        supervisor = threading.Thread(target=self._supervise, args=(operation, runs, running), name=operation.user)
+        supervisor = threading.Thread(target=self._supervise, args=(operation, running), name=operation.user)
         supervisor.start()
         self._supervisors = [*filter(threading.Thread.is_alive, self._supervisors), supervisor]
 
@@ -53,8 +56,9 @@ class LocalProcesses:
     def cancel(self, operation: Operation) -> None:
         """Its supervisor, which may be in another process, sees the record."""
 
-    def trial(self, operation: Operation, runs: int) -> dict[str, float]:
-        lanes, environment = _lanes(operation, runs)
+    def trial(self, operation: Operation) -> dict[str, float]:
+        lanes = _lanes(operation).lanes
+        environment = _environment(operation, lanes)
         command = [sys.executable, "-P", "-m", "gardenpath.trainer.trial"]
         trial = subprocess.run(
             command, env=environment, input=operation.request.SerializeToString(), capture_output=True
@@ -69,9 +73,9 @@ class LocalProcesses:
         for supervisor in self._supervisors:
             supervisor.join()
 
-    def _supervise(self, operation: Operation, runs: int, running: filelock.BaseFileLock) -> None:
+    def _supervise(self, operation: Operation, running: filelock.BaseFileLock) -> None:
         try:
-            self._run_workers(operation, runs)
+            self._run_workers(operation)
         except (GardenpathError, OSError) as error:
             self._unrecorded[operation.id] = str(error)
             with suppress(GardenpathError, OSError):
@@ -80,12 +84,13 @@ class LocalProcesses:
         finally:
             running.release()
 
-    def _run_workers(self, operation: Operation, runs: int) -> None:
-        lanes, environment = _lanes(operation, runs)
+    def _run_workers(self, operation: Operation) -> None:
+        lanes, count = _lanes(operation)
+        environment = _environment(operation, lanes)
         command = [sys.executable, "-P", "-m", MODULES[operation.kind], operation.user, operation.id]
         with ExitStack() as stack:
             workers = []
-            for _ in range(worker_count(runs, lanes)):
+            for _ in range(count):
                 # In its own session, a worker is spared Ctrl-C, and stops in order when its input closes.
                 worker = subprocess.Popen(
                     command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
@@ -96,16 +101,24 @@ class LocalProcesses:
             while workers and not self._closing.wait(POLL_SECONDS):
                 if operation.outcome()[0] == SweepStatus.CANCELLED:
                     return
-                for worker in workers:
-                    if worker.poll():
+                ended = [worker for worker in workers if worker.poll() is not None]
+                workers = [worker for worker in workers if worker not in ended]
+                for worker in ended:
+                    # If memory is short, as in a container, the others go on and take over the killed one's run.
+                    if worker.returncode and not (worker.returncode == _KILLED and workers):
                         raise GardenpathError(_failure(worker))
-                workers = [worker for worker in workers if worker.returncode is None]
 
 
-def _lanes(operation: Operation, runs: int) -> tuple[int, dict[str, str]]:
+def _lanes(operation: Operation) -> Lanes:
+    if operation.kind != "sweep":
+        return Lanes(1, 1)
     # Threads bear on the last bits, so they follow from the whole sweep, not from what is left of it.
-    lanes = lane_count(runs)
-    return lanes, {**os.environ, **operation.store.environment, LANES_VARIABLE: str(lanes)}
+    ledger = Ledger(operation)
+    return lanes_for(len(ledger.runs), max(bytes_for(run, ledger.prepared) for run in ledger.runs))
+
+
+def _environment(operation: Operation, lanes: int) -> dict[str, str]:
+    return {**os.environ, **operation.store.environment, LANES_VARIABLE: str(lanes)}
 
 
 def _failure(worker: subprocess.Popen[bytes]) -> str:

@@ -27,7 +27,7 @@ class Scheduler(Protocol):
     def cancel(self, operation: Operation) -> None:
         """Called once it is recorded as cancelled."""
 
-    def trial(self, operation: Operation, runs: int) -> dict[str, float] | None:
+    def trial(self, operation: Operation) -> dict[str, float] | None:
         """What each sentence of each network would add to the sweep's time, in seconds, if that can be tried here."""
 
     def close(self) -> None: ...

@@ -66,7 +66,7 @@ class TrainerService(trainer_pb2_grpc.TrainerServicer):
             left[run.network.name] += run.training.sentences * (
                 not ledger.checkpoint(run, run.training.sentences).digest
             )
-        seconds = self._scheduler.trial(ledger.operation, len(ledger.runs)) if left.total() else {}
+        seconds = self._scheduler.trial(ledger.operation) if left.total() else {}
         return Trial(seconds=None if seconds is None else sum(seconds[name] * left[name] for name in seconds))
 
     def StartSweep(self, request: Sweep, context: grpc.ServicerContext) -> SweepStatus:
