@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import gardenpath
+from gardenpath.store.operations import Operation
+from gardenpath.trainer.ledger import Ledger
 from tests.support import COMMAND, STUDY, command, simulated_sentences, wait_until, write_study
 
 SMALL = {"embedding": 8, "recurrent": 8, "tanh": 8, "name": "small"}
@@ -60,7 +62,9 @@ def test_a_study_carries_on_after_ctrl_c_a_kill_and_a_cancel(store, tmp_path, mo
         assert sweep.state == state
         assert done < sweep.done < 1
         assert any(key.endswith(".state") for key in store.objects.keys("runs/"))
-        done = sweep.done
+        done, ledger = sweep.done, Ledger(Operation.open(store, "default", sweep.id))
+        left = sum(map(ledger.sentences_left, ledger.runs))
+        assert left == pytest.approx((1 - done) * ledger.status().sentences)
     assert command("run", study, "--out", tmp_path / "a").returncode == 0
     monkeypatch.setenv("GARDENPATH_STORE", str(tmp_path / "unbroken"))
     gardenpath.run(study, tmp_path / "b")

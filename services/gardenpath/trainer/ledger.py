@@ -55,6 +55,13 @@ class Ledger:
     def missing(self, run: Run) -> list[int]:
         return [stop for stop in run.training.checkpoints if not self.checkpoint(run, stop).digest]
 
+    def sentences_left(self, run: Run) -> int:
+        """A run goes on from where it was stopped, unless it has lost a checkpoint from before that."""
+        if not (missing := self.missing(run)):
+            return 0
+        seen = self._progress(run)
+        return missing[-1] - (seen if seen < missing[0] else 0)
+
     def publish(self, run: Run, sentences: int) -> None:
         key = self.recipe(run, sentences).key
         self.store.names(self.operation.user).point(self.name(run, sentences), "checkpoint", key)

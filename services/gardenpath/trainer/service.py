@@ -63,9 +63,7 @@ class TrainerService(trainer_pb2_grpc.TrainerServicer):
         ledger = Ledger(self._operation(request))
         left = Counter[str]()
         for run in ledger.runs:
-            left[run.network.name] += run.training.sentences * (
-                not ledger.checkpoint(run, run.training.sentences).digest
-            )
+            left[run.network.name] += ledger.sentences_left(run)
         seconds = self._scheduler.trial(ledger.operation) if left.total() else {}
         return Trial(seconds=None if seconds is None else sum(seconds[name] * left[name] for name in seconds))
 
