@@ -3,6 +3,7 @@
 import copy
 import tempfile
 import unittest
+import weakref
 from dataclasses import replace
 from importlib.util import find_spec
 from itertools import product
@@ -61,6 +62,20 @@ class OnTheBestDevice(unittest.TestCase):
         for architecture, precision in product(("GRU", "TRANSFORMER"), ("FLOAT32", "BFLOAT16")):
             chosen = runs(architecture, seeds=4, precision=precision)
             assert [step for step in in_streams(chosen) if step[0] == 3] == in_streams(chosen[2:3])
+
+    def test_a_finished_run_gives_its_memory_back(self):
+        reserved = []
+
+        def whole(run):
+            learner = Learner(run, CORPUS, DEVICE, GraphedSteps)
+            while learner.seen < 400:
+                learner.step()
+            reserved.append(torch.cuda.memory_reserved())
+            yield weakref.ref(learner.model)
+
+        models = list(side_by_side(map(whole, runs("GRU") * 6), DEVICE, 1))
+        np.testing.assert_equal([model() for model in models], [None] * 6)
+        np.testing.assert_array_less(reserved[-1], max(reserved[:3]) + 1)
 
     def test_scores_and_priming_are_those_of_the_processor(self):
         for checkpoint in map(tiny_checkpoint, ARCHITECTURES):

@@ -66,6 +66,9 @@ class GraphedSteps:
         return self._optimizer.state()
 
     def _graph(self, shape: _Shape) -> torch.cuda.CUDAGraph:
+        if not self._graphs:
+            # Finished runs' graphs keep their memory until this call, which torch cannot make within a capture.
+            torch.cuda.empty_cache()
         if shape not in self._graphs:
             self._gradients(shape)  # Libraries set themselves up on a first call, which cannot be captured.
             # A run's graphs take turns, and so can share their working memory.
