@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import torch
 
@@ -24,7 +24,7 @@ SECONDS = 1.5
 """To warm up, and again to measure."""
 
 
-def seconds_per_sentence(run: Run, corpus: EncodedCorpus) -> Iterator[float]:
+def seconds_per_sentence(run: Run, corpus: EncodedCorpus) -> Generator[float]:
     learner, pace = Learner(run, corpus, best_device()), 0.0
     for _ in range(2):
         start, seen = time.monotonic(), learner.seen

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -12,7 +12,7 @@ from functools import partial
 import filelock
 import torch
 
-from gardenpath.errors import GardenpathError, UnavailableError
+from gardenpath.errors import UnavailableError
 from gardenpath.lm.networks import best_device
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.store.operations import Operation
@@ -22,7 +22,7 @@ from gardenpath.trainer.lanes import own_threads
 from gardenpath.trainer.ledger import Ledger
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import Run
-from gardenpath.trainer.streams import RUNS_ON_A_GPU, side_by_side
+from gardenpath.trainer.streams import RUNS_ON_A_GPU, finish
 from gardenpath.v1.trainer_pb2 import Checkpoint
 
 PROGRESS_SECONDS = 1
@@ -42,17 +42,14 @@ def work(operation: Operation, stop: threading.Event) -> None:
     with ledger.store.blobs.as_file(ledger.corpus) as path:
         corpus = EncodedCorpus.load(path)
 
-    def take(run: Run) -> Iterator[None]:
+    def take(run: Run) -> Generator[None]:
         lock = filelock.FileLock(ledger.store.objects.locks / f"run-{ledger.run_key(run)}", timeout=0)
         with suppress(filelock.Timeout), lock, _Writes() as writes:
             if not stop.is_set() and ledger.missing(run):
                 yield from _train(ledger, run, partial(Learner, run, corpus, device), writes, stop)
 
     while runs and not stop.is_set():
-        try:
-            deque(side_by_side(map(take, runs), device, RUNS_ON_A_GPU if device.type == "cuda" else 1), maxlen=0)
-        except torch.OutOfMemoryError as error:
-            raise GardenpathError("the GPU ran out of memory; lower the batch or the networks' sizes") from error
+        finish(partial(map, take, runs), device, RUNS_ON_A_GPU if device.type == "cuda" else 1)
         if runs := [run for run in runs if ledger.missing(run)]:
             stop.wait(PROGRESS_SECONDS / 4)
 
