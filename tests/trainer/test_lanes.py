@@ -85,3 +85,10 @@ def test_a_sweep_goes_on_while_a_worker_is_left(require, store, tmp_path, killed
         assert (training.returncode, len(checkpoints(store))) == (0, 2)
     else:
         assert "too little memory" in message
+
+
+def test_a_network_far_too_large_for_the_machine_is_refused_before_it_is_built(store, machine, tmp_path):
+    machine(2, gib=16)
+    (corpus := tmp_path / "corpus.txt").write_text("\n".join(simulated_sentences(40)))
+    with pytest.raises(gardenpath.GardenpathError, match=r"needs about [\d,]+ GiB of memory, and this machine has 16"):
+        gardenpath.train(corpus, "lstm", recurrent=8192, layers=48)

@@ -41,7 +41,17 @@ def test_a_network_that_does_not_fit_alone_fails_with_the_cause():
         streams.finish(lambda: [run(), run()], CPU, 6)
 
 
-def test_a_sweep_that_runs_out_of_memory_midway_ends_with_the_same_weights(store, tmp_path, monkeypatch):
+@pytest.fixture
+def one_thread(monkeypatch):
+    """Here and in workers, since threads bear on the last bits."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(usual)
+
+
+def test_a_sweep_that_runs_out_of_memory_midway_ends_with_the_same_weights(store, one_thread, tmp_path, monkeypatch):
     (corpus := tmp_path / "corpus.txt").write_text("\n".join(simulated_sentences(300)))
     gardenpath.train(corpus, "gru", seeds=3, batch=20, checkpoints=[100], embedding=8, recurrent=8, tanh=8)
     (operation,) = Operation.all(store, "default")

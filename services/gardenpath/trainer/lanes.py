@@ -10,9 +10,13 @@ from typing import NamedTuple
 import loky
 import psutil
 
+from gardenpath.errors import GardenpathError
+
 MAX_WORKERS = 16
 LANES_VARIABLE = "GARDENPATH_LANES"
 """Tells a worker how many share the cores."""
+_BEYOND_DOUBT = 3
+"""A short run may take as little as a third of the memory that is expected."""
 
 
 class Lanes(NamedTuple):
@@ -24,7 +28,13 @@ class Lanes(NamedTuple):
 
 def lanes_for(runs: int, bytes_each: int) -> Lanes:
     """A GPU gets a single process. Half the memory is left for scoring, and for the user's other programs."""
-    most = min(max(1, psutil.virtual_memory().total // 2 // bytes_each), MAX_WORKERS)
+    memory = psutil.virtual_memory().total
+    if bytes_each > _BEYOND_DOUBT * memory and not _has_gpu():
+        raise GardenpathError(
+            f"a network needs about {bytes_each >> 30:,} GiB of memory, and this machine has {memory >> 30}; "
+            "lower the batch, the vocabulary or the network's sizes"
+        )
+    most = min(max(1, memory // 2 // bytes_each), MAX_WORKERS)
     lanes = min(loky.cpu_count(), runs, most)
     if lanes == 1 or _has_gpu():
         return Lanes(1, 1)
