@@ -1,5 +1,6 @@
 """What the store knows of a sweep: its checkpoints, and how far each run has come."""
 
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from typing import Any
@@ -53,14 +54,15 @@ class Ledger:
         return checkpoint
 
     def missing(self, run: Run) -> list[int]:
-        return [stop for stop in run.training.checkpoints if not self.checkpoint(run, stop).digest]
+        return list(self._missing_among(run, run.training.checkpoints))
 
     def sentences_left(self, run: Run) -> int:
         """A run goes on from where it was stopped, unless it has lost a checkpoint from before that."""
-        if not (missing := self.missing(run)):
+        stops = run.training.checkpoints
+        if (first := next(self._missing_among(run, stops), None)) is None:
             return 0
-        seen = self._progress(run)
-        return missing[-1] - (seen if seen < missing[0] else 0)
+        last, seen = next(self._missing_among(run, reversed(stops)), first), self._progress(run)
+        return last - (seen if seen < first else 0)
 
     def publish(self, run: Run, sentences: int) -> None:
         key = self.recipe(run, sentences).key
@@ -112,6 +114,10 @@ class Ledger:
     def forget_state(self, run: Run) -> None:
         for extension in ("state", "json"):
             self.store.objects.delete(f"runs/{self.run_key(run)}.{extension}")
+
+    def _missing_among(self, run: Run, stops: Iterable[int]) -> Iterator[int]:
+        """Lazy, since each stop takes a request to the store."""
+        return (stop for stop in stops if not self.checkpoint(run, stop).digest)
 
     def _progress(self, run: Run) -> int:
         record: dict[str, Any] = read_record(self.store.objects, f"runs/{self.run_key(run)}.json") or {}

@@ -6,18 +6,15 @@ import sys
 import time
 from collections.abc import Generator
 
-import torch
-
 from gardenpath.lm.networks import best_device
-from gardenpath.lm.products import tune_process_for_training
 from gardenpath.store.operations import Operation
 from gardenpath.store.store import Store
 from gardenpath.trainer.corpus import EncodedCorpus
-from gardenpath.trainer.lanes import own_threads
 from gardenpath.trainer.ledger import Ledger
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import Run
 from gardenpath.trainer.streams import side_by_side
+from gardenpath.trainer.worker import set_up_process
 from gardenpath.v1.trainer_pb2 import Sweep
 
 SECONDS = 1.5
@@ -35,8 +32,7 @@ def seconds_per_sentence(run: Run, corpus: EncodedCorpus) -> Generator[float]:
 
 
 def main() -> None:
-    tune_process_for_training()
-    torch.set_num_threads(own_threads(torch.get_num_threads()))
+    set_up_process()
     ledger = Ledger(Operation.of(Store(os.environ), "trial", Sweep.FromString(sys.stdin.buffer.read())))
     with ledger.store.blobs.as_file(ledger.corpus) as path:
         corpus = EncodedCorpus.load(path)

@@ -30,10 +30,14 @@ STATE_SECONDS = 60
 MOST_WAITING_WRITES = 3
 
 
-def work(operation: Operation, stop: threading.Event) -> None:
-    """Takes each of its runs that no other worker holds, until none is unfinished."""
+def set_up_process() -> None:
     tune_process_for_training()
     torch.set_num_threads(own_threads(torch.get_num_threads()))
+
+
+def work(operation: Operation, stop: threading.Event) -> None:
+    """Takes each of its runs that no other worker holds, until none is unfinished."""
+    set_up_process()
     ledger, device = Ledger(operation), best_device()
     runs = ledger.runs
     if size := runs_in_a_pod():
