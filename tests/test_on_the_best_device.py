@@ -63,6 +63,25 @@ class OnTheBestDevice(unittest.TestCase):
             chosen = runs(architecture, seeds=4, precision=precision)
             assert [step for step in in_streams(chosen) if step[0] == 3] == in_streams(chosen[2:3])
 
+    def test_a_restored_run_ends_with_the_same_checkpoint_and_perplexity(self):
+        corpus = replace(CORPUS, held_out={"": np.arange(50)})
+
+        def ending(run, restored):
+            learner = Learner(run, corpus, DEVICE, GraphedSteps)
+            while learner.seen < 400:
+                learner.step()
+                if restored and learner.seen == 200:
+                    state, learner = learner.state(), Learner(run, corpus, DEVICE, GraphedSteps)
+                    learner.restore(state)
+                    assert learner.seen == 200
+                    restored = False
+            yield learner.checkpoint().to_bytes(), learner.perplexities()
+
+        for architecture, optimizer in product(("GRU", "TRANSFORMER"), ("SGD", "ADAMW")):
+            [run] = runs(architecture, optimizer=optimizer)
+            unbroken, restored = side_by_side([ending(run, False), ending(run, True)], DEVICE, 1)
+            assert unbroken == restored
+
     def test_a_finished_run_gives_its_memory_back(self):
         reserved = []
 

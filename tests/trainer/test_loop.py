@@ -118,6 +118,14 @@ def test_a_restored_learner_ends_with_the_same_bits(architecture, optimizer):
     assert trained(restored).checkpoint().to_bytes() == trained(unbroken).checkpoint().to_bytes()
 
 
+@pytest.mark.parametrize("optimizer", ["SGD", "ADAMW"])
+@pytest.mark.parametrize(("first", "second"), [STEPS, STEPS[::-1]])
+def test_a_run_that_moves_to_another_kind_of_device_starts_over(optimizer, first, second):
+    unbroken, moved = (learner_of("GRU", steps=second, optimizer=optimizer) for _ in range(2))
+    moved.restore(trained(learner_of("GRU", steps=first, optimizer=optimizer), 40).state())
+    assert trained(moved).checkpoint().to_bytes() == trained(unbroken).checkpoint().to_bytes()
+
+
 def test_a_run_that_diverges_says_so():
     with pytest.raises(DivergedError, match=r"srn, seed 1, diverged after .* lower its learning rate"):
         trained(learner_of("SRN", learning_rate=1e6))

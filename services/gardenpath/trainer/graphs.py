@@ -63,7 +63,8 @@ class GraphedSteps:
         """Every weight is always up to date."""
 
     def state(self) -> dict[str, Tensor]:
-        return self._optimizer.state()
+        """Named apart from a processor's, which has its matrices transposed."""
+        return {f"graphed/{name}": tensor for name, tensor in self._optimizer.state().items()}
 
     def _graph(self, shape: _Shape) -> torch.cuda.CUDAGraph:
         if not self._graphs:
