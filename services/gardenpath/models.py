@@ -1,10 +1,16 @@
 """From a request's name for a model to the model, for the services that run one."""
 
+import gc
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from weakref import WeakSet
 
-from gardenpath.errors import InputError
+import torch
+
+from gardenpath.errors import GardenpathError, InputError
 from gardenpath.inputs import hub
 from gardenpath.lm.checkpoint import Checkpoint
 from gardenpath.lm.model import Model
@@ -13,6 +19,8 @@ from gardenpath.store.store import Store
 
 LOADED_MODELS = 3
 _STORED = "sha256:"
+_IN_THIS_PROCESS: WeakSet[Models] = WeakSet()
+"""On a laptop the scorer and the priming service share a process, and so a GPU."""
 
 
 class Models:
@@ -23,6 +31,7 @@ class Models:
         self._pin = cache(hub.pin)
         self._loaded = lru_cache(LOADED_MODELS)(self._load)
         self._lock = threading.Lock()
+        _IN_THIS_PROCESS.add(self)
 
     def pinned(self, user: str, model: str) -> str:
         """What identifies the model for good. A checkpoint's name has four parts or more, and a hub's two at most."""
@@ -33,8 +42,20 @@ class Models:
         pinned, self._folders[pinned] = self._pin(hub.allowed_source(model, self._store.environment))
         return pinned
 
-    def load(self, pinned: str) -> Model:
-        """The model is shared, and must not be changed."""
+    def run[T](self, pinned: str, work: Callable[[Model], T]) -> T:
+        """The model is shared, and must not be changed. On a full GPU, `work` gets a second try on an empty one."""
+        for _ in range(2):
+            with suppress(torch.OutOfMemoryError):
+                return work(self._model(pinned))
+            for models in list(_IN_THIS_PROCESS):
+                models._loaded.cache_clear()
+            gc.collect()  # The error and its frames refer to each other, and hold the failed work's tensors.
+        raise GardenpathError(
+            "the GPU has too little free memory for this model; "
+            "to use the processor, run gardenpath or its server with CUDA_VISIBLE_DEVICES empty"
+        )
+
+    def _model(self, pinned: str) -> Model:
         with self._lock:
             return self._loaded(pinned)
 

@@ -39,7 +39,8 @@ class PrimingService(priming_pb2_grpc.PrimingServicer):
         def work() -> bytes:
             if not context.is_active():
                 raise OverloadedError("the caller left before its turn came")
-            return safetensors.numpy.save({"surprisal": simulate(self._models.load(pinned), request)})
+            surprisal = self._models.run(pinned, lambda model: simulate(model, request))
+            return safetensors.numpy.save({"surprisal": surprisal})
 
         def compute() -> tuple[Blob, dict[str, str]]:
             if not self._places.acquire(blocking=False):

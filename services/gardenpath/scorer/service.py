@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import chain
 
 import grpc
@@ -10,6 +11,7 @@ import pandas as pd
 
 from gardenpath import settings
 from gardenpath.errors import InputError
+from gardenpath.lm.model import Model
 from gardenpath.models import Models
 from gardenpath.parquet import from_parquet, to_parquet
 from gardenpath.rpc.guard import caller
@@ -34,10 +36,13 @@ class ScorerService(scorer_pb2_grpc.ScorerServicer):
         if sum(len(text) + 1 for text in chain(request.sentences, request.contexts)) > MAX_CHARACTERS:
             raise InputError(f"a request may have {MAX_CHARACTERS:,} characters at the most")
         pinned = self._models.pinned(caller.get(), request.model)
-        model = self._models.load(pinned)
-        encoded = Encoded.of(model, request.scoring, request.sentences, request.contexts)
-        sentences = encoded.sentences(model, self._batcher.score(model, encoded, request.scoring))
-        return ScoreResponse(sentences=sentences, unknown_words=encoded.unknown_words, model=pinned)
+
+        def score(model: Model) -> ScoreResponse:
+            encoded = Encoded.of(model, request.scoring, request.sentences, request.contexts)
+            sentences = encoded.sentences(model, self._batcher.score(model, encoded, request.scoring))
+            return ScoreResponse(sentences=sentences, unknown_words=encoded.unknown_words, model=pinned)
+
+        return self._models.run(pinned, score)
 
     def ScoreStream(
         self, request_iterator: Iterator[ScoreRequest], context: grpc.ServicerContext
@@ -51,9 +56,8 @@ class ScorerService(scorer_pb2_grpc.ScorerServicer):
         if request.name:
             check_name(request.name)
 
-        def compute() -> tuple[SurprisalTable, dict[str, str]]:
+        def score(model: Model) -> tuple[SurprisalTable, dict[str, str]]:
             sentences = from_parquet(self._store.blobs.read(request.sentences), ("sentence",))["sentence"]
-            model = self._models.load(pinned)
             encoded = Encoded.of(model, request.scoring, sentences.astype(str).fillna("").tolist())
             sentence_ids = pd.Series(np.repeat(np.arange(len(sentences)) + 1, list(map(len, encoded.words))))
             table = {
@@ -67,6 +71,7 @@ class ScorerService(scorer_pb2_grpc.ScorerServicer):
 
         inputs = {"model": pinned, "sentences": request.sentences}
         recipe = Recipe("surprisal", METHOD, settings.resolved(request.scoring), inputs)
+        compute = partial(self._models.run, pinned, score)
         table = self._store.results.once(recipe, SurprisalTable, compute, stored_only=request.stored_only)
         if request.name:
             self._store.names(caller.get()).point(request.name, "table", recipe.key)
