@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import gardenpath
-from gardenpath.errors import InputError
+from gardenpath.errors import GardenpathError, InputError
 from gardenpath.rpc.client import connect
 from gardenpath.rpc.server import SERVICES
 from gardenpath.simulation.inputs import EFFECT
@@ -79,6 +79,12 @@ def test_a_dry_run_counts_what_is_cached_and_trains_nothing(finished):
         plan = gardenpath.plan(finished / "more.yaml")
         assert plan[["cached", "remaining"]].to_numpy().tolist() == [[12, 6]] * 3
     assert plan.attrs["training_seconds"] > 0
+
+
+def test_a_dry_run_whose_trial_diverges_gives_the_cause(store, tmp_path):
+    study = write_study(tmp_path, re.sub(r"learning_rate: [\d.]+", "learning_rate: 100000", STUDY))
+    with pytest.raises(GardenpathError, match=r"failed: gru, seed 1, diverged after .* from 100000$"):
+        gardenpath.plan(study)
 
 
 @pytest.mark.parametrize(

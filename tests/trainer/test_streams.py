@@ -14,6 +14,10 @@ from tests.support import simulated_sentences
 CPU = torch.device("cpu")
 
 
+def finish(runs):
+    streams.within_memory(lambda at_once: list(streams.side_by_side(runs(), CPU, at_once)), 6)
+
+
 @pytest.mark.parametrize("room", [1, 4, 6])
 def test_as_many_runs_share_a_device_as_its_memory_holds(room):
     active, company = set(), {}
@@ -28,7 +32,7 @@ def test_as_many_runs_share_a_device_as_its_memory_holds(room):
         finally:
             active.remove(number)
 
-    streams.finish(lambda: map(run, range(8)), CPU, 6)
+    finish(lambda: map(run, range(8)))
     assert (len(company), max(company.values())) == (8, room)
 
 
@@ -38,7 +42,7 @@ def test_a_network_that_does_not_fit_alone_fails_with_the_cause():
         raise torch.OutOfMemoryError
 
     with pytest.raises(GardenpathError, match="out of memory for a single network"):
-        streams.finish(lambda: [run(), run()], CPU, 6)
+        finish(lambda: [run(), run()])
 
 
 @pytest.fixture
@@ -68,7 +72,7 @@ def test_a_sweep_that_runs_out_of_memory_midway_ends_with_the_same_weights(store
         return step(learner)
 
     monkeypatch.setattr(Learner, "step", failing_step)
-    monkeypatch.setattr(worker, "finish", lambda runs, device, _: streams.finish(runs, device, 3))
+    monkeypatch.setattr(worker, "runs_at_once", lambda _: 3)
     monkeypatch.setattr(worker, "tune_process_for_training", lambda: None)
     monkeypatch.setattr(worker, "runs_in_a_pod", lambda: None)
     worker.work(operation, threading.Event())

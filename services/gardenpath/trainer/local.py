@@ -61,10 +61,10 @@ class LocalProcesses:
         environment = _environment(operation, lanes)
         command = [sys.executable, "-P", "-m", "gardenpath.trainer.trial"]
         trial = subprocess.run(
-            command, env=environment, input=operation.request.SerializeToString(), capture_output=True
+            command, env=environment, input=operation.request.SerializeToString(), stdout=subprocess.PIPE
         )
         if trial.returncode:
-            raise GardenpathError(f"a trial of the training failed: {trial.stderr.decode().strip()[-300:]}")
+            raise GardenpathError(f"a trial of the training failed: {_failure(trial.returncode, trial.stdout)}")
         return {network: seconds / lanes for network, seconds in json.loads(trial.stdout).items()}
 
     def close(self) -> None:
@@ -106,7 +106,7 @@ class LocalProcesses:
                 for worker in ended:
                     # If memory is short, as in a container, the others go on and take over the killed one's run.
                     if worker.returncode and not (worker.returncode == _KILLED and workers):
-                        raise GardenpathError(_failure(worker))
+                        raise GardenpathError(_failure(worker.returncode, worker.communicate()[0]))
 
 
 def _lanes(operation: Operation) -> Lanes:
@@ -121,10 +121,10 @@ def _environment(operation: Operation, lanes: int) -> dict[str, str]:
     return {**os.environ, **operation.store.environment, LANES_VARIABLE: str(lanes)}
 
 
-def _failure(worker: subprocess.Popen[bytes]) -> str:
-    if worker.returncode < 0:
-        return f"a process was ended by signal {-worker.returncode}; signal 9 often means too little memory"
-    return worker.communicate()[0].decode().strip() or "a process crashed; see the trainer's log"
+def _failure(status: int, output: bytes) -> str:
+    if status < 0:
+        return f"a process was ended by signal {-status}; signal 9 often means too little memory"
+    return output.decode().strip() or "a process crashed; see the trainer's log"
 
 
 def _lock(operation: Operation, purpose: str) -> filelock.BaseFileLock:

@@ -36,10 +36,13 @@ def side_by_side[T](runs: Iterable[Generator[T]], device: torch.device, most: in
             run.close()
 
 
-def finish(runs: Callable[[], Iterable[Generator[None]]], device: torch.device, most: int) -> None:
-    """Takes the runs to their end. Each time that the memory runs out, it starts them again with fewer at once."""
+def runs_at_once(device: torch.device) -> int:
+    return RUNS_ON_A_GPU if device.type == "cuda" else 1
+
+
+def within_memory[T](attempt: Callable[[int], T], most: int) -> T:
+    """`attempt` is told how many runs to take at once: `most`, and one fewer each time that the memory runs out."""
     for at_once in range(most, 0, -1):
         with suppress(torch.OutOfMemoryError):
-            deque(side_by_side(runs(), device, at_once), maxlen=0)
-            return
+            return attempt(at_once)
     raise GardenpathError("the GPU ran out of memory for a single network; lower the batch or the network's sizes")

@@ -22,7 +22,7 @@ from gardenpath.trainer.lanes import own_threads
 from gardenpath.trainer.ledger import Ledger
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.runs import Run
-from gardenpath.trainer.streams import RUNS_ON_A_GPU, finish
+from gardenpath.trainer.streams import runs_at_once, side_by_side, within_memory
 from gardenpath.v1.trainer_pb2 import Checkpoint
 
 PROGRESS_SECONDS = 1
@@ -52,8 +52,11 @@ def work(operation: Operation, stop: threading.Event) -> None:
             if not stop.is_set() and ledger.missing(run):
                 yield from _train(ledger, run, partial(Learner, run, corpus, device), writes, stop)
 
+    def take_all(at_once: int) -> None:
+        deque(side_by_side(map(take, runs), device, at_once), maxlen=0)
+
     while runs and not stop.is_set():
-        finish(partial(map, take, runs), device, RUNS_ON_A_GPU if device.type == "cuda" else 1)
+        within_memory(take_all, runs_at_once(device))
         if runs := [run for run in runs if ledger.missing(run)]:
             stop.wait(PROGRESS_SECONDS / 4)
 
