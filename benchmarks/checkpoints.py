@@ -13,7 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from benchmarks.timing import heading, row, timed
 from benchmarks.training import NETWORKS, simulated_corpus
 from gardenpath.lm.checkpoint import Checkpoint
-from gardenpath.lm.networks import LanguageModel, best_device
+from gardenpath.lm.device import best_device
+from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.tokens import START
 from gardenpath.scorer.words import Encoded, score_together
 from gardenpath.v1.scorer_pb2 import Scoring

@@ -14,7 +14,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.timing import alone, heading, here, in_turns, peak_gib, row, timed
 from gardenpath.lm.checkpoint import Checkpoint
-from gardenpath.lm.networks import LanguageModel, best_device
+from gardenpath.lm.device import best_device
+from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.tokens import BOUNDARIES, START, Vocabulary, tokenize
 from gardenpath.priming.simulation import simulate
 from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest

@@ -13,7 +13,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.timing import heading, in_step, row, timed
-from gardenpath.lm.networks import LanguageModel, best_device
+from gardenpath.lm.device import best_device
+from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.lm.sentences import Sentences
 from gardenpath.lm.tokens import END, START, Vocabulary

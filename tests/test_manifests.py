@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from itertools import compress
 from pathlib import Path
 
 import pytest
@@ -34,14 +35,18 @@ def build(require, tmp_path):
     return build
 
 
+def pods(objects):
+    specs = [one["spec"] for (kind, _), one in objects.items() if kind in ("Deployment", "CronJob")]
+    return [spec.get("jobTemplate", {"spec": spec})["spec"]["template"]["spec"] for spec in specs]
+
+
 @pytest.mark.parametrize("overlay", ["trial", "gpu", "own-s3"])
 def test_every_pod_is_confined_and_no_overlay_holds_a_secret(build, overlay):
     objects = build(overlay, "ingress")
     assert not {kind for kind, _ in objects} & {"Secret", "ClusterRole", "ClusterRoleBinding", "Namespace"}
     assert any("minio" in name for _, name in objects) == (overlay != "own-s3")
-    specs = [one["spec"] for (kind, _), one in objects.items() if kind in ("Deployment", "CronJob")]
-    assert len(specs) >= 7
-    for pod in (spec.get("jobTemplate", {"spec": spec})["spec"]["template"]["spec"] for spec in specs):
+    assert len(pods(objects)) >= 7
+    for pod in pods(objects):
         assert pod["securityContext"]["runAsNonRoot"]
         assert pod.get("automountServiceAccountToken") is False or pod["serviceAccountName"] == "gardenpath-trainer"
         for container in pod["containers"] + pod.get("initContainers", []):
@@ -64,6 +69,14 @@ def test_a_gpu_sweep_is_an_indexed_job_in_the_queue(build, store):
     assert pod["containers"][0]["command"][3::2] == ["$$(ada)", "6"]
     codes = [rule["onExitCodes"]["values"] for rule in spec["podFailurePolicy"]["rules"][:2]]
     assert codes == [[HOPELESS], [INTERRUPTED]]
+
+
+def test_just_the_pods_that_hold_a_gpu_require_it_and_they_keep_their_threads(build):
+    containers = [container for pod in pods(build("gpu")) for container in pod["containers"]]
+    names = [{variable["name"] for variable in container.get("env", [])} for container in containers]
+    has_gpu = ["nvidia.com/gpu" in container["resources"]["limits"] for container in containers]
+    assert ["GARDENPATH_REQUIRE_GPU" in own for own in names] == has_gpu
+    assert ["OMP_NUM_THREADS" in own for own in compress(names, has_gpu)] == [True, True]
 
 
 def test_the_compose_file_is_valid_and_publishes_only_the_proxy(require, tmp_path):

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from benchmarks.training import plain_steps, simulated_corpus
-from gardenpath.lm.networks import best_device
+from gardenpath.lm.device import best_device
 from gardenpath.priming.simulation import simulate
 from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.loop import Learner

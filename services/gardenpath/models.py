@@ -13,8 +13,8 @@ import torch
 from gardenpath.errors import GardenpathError, InputError
 from gardenpath.inputs import hub
 from gardenpath.lm.checkpoint import Checkpoint
+from gardenpath.lm.device import best_device
 from gardenpath.lm.model import Model
-from gardenpath.lm.networks import best_device
 from gardenpath.store.store import Store
 
 LOADED_MODELS = 3

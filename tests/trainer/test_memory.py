@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.timing import alone, peak_gib
 from benchmarks.training import SENTENCES, simulated_corpus
-from gardenpath.lm.networks import best_device
+from gardenpath.lm.device import best_device
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.trainer.loop import Learner
 from gardenpath.trainer.memory import bytes_for

@@ -13,4 +13,6 @@ spec:
           tolerations: [{key: nvidia.com/gpu, operator: Exists}]
           containers:
             - name: main
+              # With too old a driver, a pod would hold its GPU for days while it trains on the processor.
+              env: [{name: GARDENPATH_REQUIRE_GPU, value: "1"}]
               resources: {limits: {nvidia.com/gpu: 1, memory: 16Gi}}

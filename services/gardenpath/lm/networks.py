@@ -74,13 +74,3 @@ def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
     frequencies = 10000 ** (-torch.arange(0, width, 2, device=device) / width)
     angles = torch.arange(length, device=device)[:, None] * frequencies
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :width]
-
-
-def best_device() -> torch.device:
-    """CUDA where there is one, set up for repeatable float32 arithmetic."""
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    # By default cuDNN's recurrent layers round their inputs to 10 bits.
-    torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cudnn.deterministic = True
-    return torch.device("cuda")

@@ -49,8 +49,9 @@ def own_threads(usual: int) -> int:
 
 @cache
 def _has_gpu() -> bool:
-    """A GPU may be hidden or its driver too old. Only torch can tell, and it takes seconds to load."""
+    """A GPU may be hidden or too old, or its driver may be. Only torch can tell, and it takes seconds to load."""
     if not shutil.which("nvidia-smi"):
         return False
-    command = [sys.executable, "-P", "-c", "import sys, torch; sys.exit(not torch.cuda.is_available())"]
+    question = "from gardenpath.lm.device import best_device; raise SystemExit(best_device().type != 'cuda')"
+    command = [sys.executable, "-P", "-c", question]
     return subprocess.run(command, capture_output=True, start_new_session=True).returncode == 0

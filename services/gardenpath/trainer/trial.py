@@ -12,7 +12,7 @@ from itertools import islice
 import torch
 
 from gardenpath.errors import GardenpathError
-from gardenpath.lm.networks import best_device
+from gardenpath.lm.device import best_device
 from gardenpath.store.operations import Operation
 from gardenpath.store.store import Store
 from gardenpath.trainer.corpus import EncodedCorpus

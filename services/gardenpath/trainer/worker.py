@@ -13,7 +13,7 @@ import filelock
 import torch
 
 from gardenpath.errors import UnavailableError
-from gardenpath.lm.networks import best_device
+from gardenpath.lm.device import best_device
 from gardenpath.lm.products import tune_process_for_training
 from gardenpath.store.operations import Operation
 from gardenpath.store.process import run_process, runs_in_a_pod
