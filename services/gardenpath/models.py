@@ -13,7 +13,7 @@ import torch
 from gardenpath.errors import GardenpathError, InputError
 from gardenpath.inputs import hub
 from gardenpath.lm.checkpoint import Checkpoint
-from gardenpath.lm.device import best_device
+from gardenpath.lm.device import USE_THE_PROCESSOR, best_device
 from gardenpath.lm.model import Model
 from gardenpath.store.store import Store
 
@@ -50,10 +50,7 @@ class Models:
             for models in list(_IN_THIS_PROCESS):
                 models._loaded.cache_clear()
             gc.collect()  # The error and its frames refer to each other, and hold the failed work's tensors.
-        raise GardenpathError(
-            "the GPU has too little free memory for this model; "
-            "to use the processor, run gardenpath or its server with CUDA_VISIBLE_DEVICES empty"
-        )
+        raise GardenpathError(f"the GPU has too little free memory for this model; {USE_THE_PROCESSOR}")
 
     def _model(self, pinned: str) -> Model:
         with self._lock:

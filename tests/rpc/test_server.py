@@ -136,14 +136,14 @@ def test_a_client_waits_out_a_restart(store):
 
 
 def test_a_call_that_a_stopping_server_cuts_off_logs_no_fault(store, checkpoint_file, monkeypatch, caplog):
-    loading, stopped, load = threading.Event(), threading.Event(), Models.load
+    loading, stopped, load = threading.Event(), threading.Event(), Models._load
 
     def slow_load(*arguments):
         loading.set()
         stopped.wait()
         return load(*arguments)
 
-    monkeypatch.setattr(Models, "load", slow_load)
+    monkeypatch.setattr(Models, "_load", slow_load)
     with ThreadPoolExecutor(1) as pool, caplog.at_level("INFO"):
         with connect() as services:
             request = ScoreRequest(model=f"sha256:{services.upload(Path(checkpoint_file))}", sentences=["the king"])
