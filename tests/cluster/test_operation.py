@@ -5,13 +5,14 @@ import subprocess
 import urllib.request
 from contextlib import contextmanager
 
+import grpc
 import pytest
 
 import gardenpath
 from gardenpath.errors import ForbiddenError, UnavailableError
 from gardenpath.rpc.client import open_channel
 from tests.cluster.conftest import ROOT
-from tests.rpc.guards import assert_every_method_refuses, assert_health_is_open
+from tests.rpc.guards import assert_every_method_refuses, assert_health_is_open, refusals
 from tests.support import COMMAND, simulated_sentences, wait_until
 
 
@@ -39,7 +40,8 @@ def explained(status, words):
 
 def test_every_method_needs_a_token_and_health_does_not(cluster, remote, monkeypatch):
     with open_channel(f"https://{remote}", os.environ) as channel:
-        wait_until(lambda: all(pod["status"]["containerStatuses"][0]["ready"] for pod in cluster.get("pods", "app")))
+        # The proxy learns of a pod through DNS, some time after it is ready.
+        wait_until(lambda: all(code != grpc.StatusCode.UNAVAILABLE for _, code in refusals(channel)), pause=1)
         assert_every_method_refuses(channel)
         assert_health_is_open(channel)
     page = urllib.request.urlopen(f"https://{remote}/", context=ssl.create_default_context(cafile=cluster.authority))
@@ -72,9 +74,14 @@ def test_gpu_pods_run_only_where_a_gpu_is_free_and_cancel_removes_the_job(root, 
         assert f"sweep-{status()['id'].item()}" not in [job["metadata"]["name"] for job in cluster.get("jobs")]
         if not any(offers.values()):
             pytest.skip("no node offers a GPU")
-        with training(tmp_path, "modest") as status:
+        # A test cluster's GPUs may be no more than a number for the scheduler.
+        lenient = container_patch(env=[{"name": "GARDENPATH_REQUIRE_GPU", "value": "0"}])
+        with cluster.sweeps_patched(*lenient), training(tmp_path, "modest") as status:
             wait_until(lambda: (status()["done"] > 0).any(), pause=1)
             assert offers[pods(status)[0]["spec"]["nodeName"]]
+        hidden = container_patch(env=[{"name": "CUDA_VISIBLE_DEVICES", "value": ""}])
+        with cluster.sweeps_patched(*hidden), pytest.raises(gardenpath.GardenpathError, match="torch can use no GPU"):
+            gardenpath.train(tmp_path / "corpus.txt", "srn")
 
 
 @pytest.mark.parametrize(

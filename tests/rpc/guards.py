@@ -14,11 +14,17 @@ def assert_health_is_open(channel):
         assert answer.status == answer.SERVING
 
 
-def assert_every_method_refuses(channel):
+def refusals(channel):
+    """Each method with its status, for no token and for a wrong one."""
     pool = descriptor_pool.Default()
     services = [pool.FindServiceByName(f"gardenpath.v1.{name.title()}") for name in (*SERVICES, "store")]
     for method in (f"/{service.full_name}/{method.name}" for service in services for method in service.methods):
         for metadata in ([], [("authorization", "Bearer wrong")]):
             with pytest.raises(grpc.RpcError) as refusal:
                 list(channel.stream_stream(method)(iter([b""]), metadata=metadata))
-            assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED, method
+            yield method, refusal.value.code()
+
+
+def assert_every_method_refuses(channel):
+    for method, code in refusals(channel):
+        assert code == grpc.StatusCode.UNAUTHENTICATED, f"{method}: {code}"
