@@ -64,11 +64,20 @@ def test_training_takes_no_more_threads_than_the_user_allows(store, tmp_path, se
     assert [one["provenance"]["threads"] for one in checkpoints(store)] == [1] * seeds
 
 
-def test_runs_go_side_by_side_beside_a_gpu_that_torch_cannot_use(tmp_path):
-    (tmp_path / "nvidia-smi").touch(0o755)
+def lanes_beside_a_gpu(folder):
+    (folder / "nvidia-smi").touch(0o755)
     program = "import loky; loky.cpu_count = lambda: 2; from gardenpath.trainer.lanes import *; print(*lanes_for(4, 1))"
-    environment = os.environ | {"PATH": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "2 2\n"
+    environment = os.environ | {"PATH": str(folder), "PYTHONPATH": str(folder), "CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.check_output([sys.executable, "-c", program], env=environment, text=True).split()
+
+
+def test_runs_go_side_by_side_beside_a_gpu_that_torch_cannot_use(tmp_path):
+    assert lanes_beside_a_gpu(tmp_path) == ["2", "2"]
+
+
+def test_a_gpu_that_is_busy_for_now_gets_a_single_worker(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import torch; torch.cuda.is_available = lambda: True")
+    assert lanes_beside_a_gpu(tmp_path) == ["1", "1"]
 
 
 @pytest.mark.parametrize("killed", [1, 2])

@@ -52,6 +52,7 @@ def _has_gpu() -> bool:
     """A GPU may be hidden or too old, or its driver may be. Only torch can tell, and it takes seconds to load."""
     if not shutil.which("nvidia-smi"):
         return False
-    question = "from gardenpath.lm.device import best_device; raise SystemExit(best_device().type != 'cuda')"
-    command = [sys.executable, "-P", "-c", question]
-    return subprocess.run(command, capture_output=True, start_new_session=True).returncode == 0
+    question = "from gardenpath.lm.device import best_device; print(best_device().type)"
+    answer = subprocess.run([sys.executable, "-P", "-c", question], capture_output=True, start_new_session=True)
+    # A busy GPU gives an error and no answer. It is still there, and the worker will name the cause.
+    return b"cpu" not in answer.stdout.splitlines()
