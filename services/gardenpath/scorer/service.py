@@ -21,7 +21,7 @@ from gardenpath.store.names import check_name
 from gardenpath.store.results import Recipe
 from gardenpath.store.store import Store
 from gardenpath.v1 import scorer_pb2_grpc
-from gardenpath.v1.scorer_pb2 import ScoreRequest, ScoreResponse, ScoreTableRequest, SurprisalTable
+from gardenpath.v1.scorer_pb2 import ScoreRequest, ScoreResponse, ScoreTableRequest, Scoring, SurprisalTable
 
 METHOD = 2
 MAX_CHARACTERS = 2_000_000
@@ -56,26 +56,31 @@ class ScorerService(scorer_pb2_grpc.ScorerServicer):
         if request.name:
             check_name(request.name)
 
-        def score(model: Model) -> tuple[SurprisalTable, dict[str, str]]:
+        def compute() -> tuple[SurprisalTable, dict[str, str]]:
             sentences = from_parquet(self._store.blobs.read(request.sentences), ("sentence",))["sentence"]
-            encoded = Encoded.of(model, request.scoring, sentences.astype(str).fillna("").tolist())
-            sentence_ids = pd.Series(np.repeat(np.arange(len(sentences)) + 1, list(map(len, encoded.words))))
-            table = {
-                "sentence_id": sentence_ids,
-                "word_id": sentence_ids.groupby(sentence_ids).cumcount() + 1,
-                "word": list(chain.from_iterable(encoded.words)),
-                "surprisal": self._batcher.score(model, encoded, request.scoring)["surprisal"],
-            }
-            digest = self._store.blobs.add(to_parquet(pd.DataFrame(table)))
-            return SurprisalTable(digest=digest, unknown_words=encoded.unknown_words, model=pinned), {"table": digest}
+            score = partial(self._surprisal, request.scoring, sentences.astype(str).fillna("").tolist())
+            table, unknown_words = self._models.run(pinned, score)
+            digest = self._store.blobs.add(to_parquet(table))
+            return SurprisalTable(digest=digest, unknown_words=unknown_words, model=pinned), {"table": digest}
 
         inputs = {"model": pinned, "sentences": request.sentences}
         recipe = Recipe("surprisal", METHOD, settings.resolved(request.scoring), inputs)
-        compute = partial(self._models.run, pinned, score)
         table = self._store.results.once(recipe, SurprisalTable, compute, stored_only=request.stored_only)
         if request.name:
             self._store.names(caller.get()).point(request.name, "table", recipe.key)
         return table
+
+    def _surprisal(self, scoring: Scoring, sentences: list[str], model: Model) -> tuple[pd.DataFrame, list[str]]:
+        """A row for each word, and the words that the model does not know."""
+        encoded = Encoded.of(model, scoring, sentences)
+        sentence_ids = pd.Series(np.repeat(np.arange(len(sentences)) + 1, list(map(len, encoded.words))))
+        table = {
+            "sentence_id": sentence_ids,
+            "word_id": sentence_ids.groupby(sentence_ids).cumcount() + 1,
+            "word": list(chain.from_iterable(encoded.words)),
+            "surprisal": self._batcher.score(model, encoded, scoring)["surprisal"],
+        }
+        return pd.DataFrame(table), encoded.unknown_words
 
 
 @contextmanager
