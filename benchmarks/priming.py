@@ -99,7 +99,7 @@ def measure(method):
 if __name__ == "__main__":
     heading("Method", "ms a prime", "Times ours", "GiB", "Largest difference from ours")
     methods = (one_at_a_time, in_one_batch, critical_only)
-    cases, call = [[method] for method in (ours, *methods)], here if torch.cuda.is_available() else alone
+    cases, call = [[method] for method in (ours, *methods)], here if best_device().type == "cuda" else alone
     (our_seconds, our_values, memory), *others = in_turns(measure, cases, call=call)
     for method, (seconds, values, their_memory) in zip(methods, others, strict=True):
         gap = np.abs(values - our_values).max()

@@ -37,9 +37,9 @@ def here(function, *arguments):
     return function(*arguments)
 
 
-def in_turns(function, cases, rounds=3, call=alone):
+def in_turns(function, cases, call=alone):
     """Each case's answer with the least first value. Taking turns spreads a busy machine's slow spells over all."""
-    answers = [[call(function, *case) for case in cases] for _ in range(rounds)]
+    answers = [[call(function, *case) for case in cases] for _ in range(3)]
     return [min(own, key=lambda answer: answer[0]) for own in zip(*answers, strict=True)]
 
 
