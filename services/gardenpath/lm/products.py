@@ -1,4 +1,4 @@
-"""Matrix products. On a processor they go through oneDNN, which on AMD's is two to three times as fast as MKL."""
+"""Matrix products. On a processor most go through oneDNN, which on AMD's is up to three times as fast as MKL."""
 
 import ctypes
 import platform
@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+_HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 _HAS_BFLOAT16 = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-_LEAST_WORK = 1 << 20
+_LEAST_WORK = 1 << 19
 """Below this many multiplications, oneDNN takes longer to set up than to compute."""
 
 
@@ -25,6 +26,11 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
         result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
         return result
     return left @ right if bias is None else torch.addmm(bias, left, right)
+
+
+def product_over_types(errors: Tensor, weight: Tensor) -> Tensor:
+    """`errors @ weight`, which sums over a whole vocabulary. Without AVX-512, MKL is a fifth faster at that."""
+    return errors @ weight if _HAS_ONLY_AVX2 and errors.dtype == torch.float32 else product(errors, weight)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -41,8 +47,10 @@ def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
 
 
 def tanh(inputs: Tensor) -> Tensor:
-    """On a processor torch's tanh can take eight times as long as its sigmoid."""
-    return inputs.tanh() if inputs.requires_grad or not inputs.is_cpu else (2 * inputs).sigmoid_().mul_(2).sub_(1)
+    """On a processor torch's tanh can take eight times as long as its sigmoid. Small inputs do not repay the calls."""
+    if inputs.requires_grad or not inputs.is_cpu or inputs.numel() < 8192:
+        return inputs.tanh()
+    return (2 * inputs).sigmoid_().mul_(2).sub_(1)
 
 
 def with_round_rows(matrix: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """A recurrent layer over a tree of prefixes, level by level.
 
-A level is too small to be worth autograd's bookkeeping. So the levels run without it, and it is asked afterwards for
-the slopes of all nodes' cells together.
+A level is too small to be worth autograd's bookkeeping. So the levels run in inference mode, which has none, and
+autograd is asked afterwards for the slopes of all nodes' cells together.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,16 +35,17 @@ class Unrolled(torch.autograd.Function):
     ) -> Tensor:
         weight, kept, outputs = weight.to(precision), [], []
         state: State = [from_input.new_zeros(1, weight.shape[1])] * cell.parts
-        for inputs, chosen in zip(from_input.split(list(map(len, parents))), parents, strict=True):
-            old = [part.index_select(0, chosen) for part in state]
-            if len(state[0]) < len(chosen):  # Siblings share their parent's product.
-                from_state = (product(state[0].to(precision), weight.T) + bias).index_select(0, chosen)
-            else:
-                from_state = product(old[0].to(precision), weight.T) + bias
-            state = cell.step(inputs, from_state, old)
-            outputs.append(state[0])
-            if from_input.requires_grad:
-                kept.append([from_state, *old])
+        with torch.inference_mode():
+            for inputs, chosen in zip(from_input.split(list(map(len, parents))), parents, strict=True):
+                old = [part.index_select(0, chosen) for part in state]
+                if len(state[0]) < len(chosen):  # Siblings share their parent's product.
+                    from_state = (product(state[0].to(precision), weight.T) + bias).index_select(0, chosen)
+                else:
+                    from_state = product(old[0].to(precision), weight.T) + bias
+                state = cell.step(inputs, from_state, old)
+                outputs.append(state[0])
+                if from_input.requires_grad:
+                    kept.append([from_state, *old])
         ctx.save_for_backward(from_input, weight, *map(torch.cat, zip(*kept, strict=True)))
         ctx.cell, ctx.parents = cell, parents
         return torch.cat(outputs)
@@ -59,12 +60,13 @@ class Unrolled(torch.autograd.Function):
         totals = errors.new_zeros(len(errors), len(old), 1, errors.shape[1])
         totals[:, 0, 0] = errors
         in_levels, slopes, in_states = totals.split(sizes), state_slopes.split(sizes), []
-        for level in reversed(range(len(sizes))):
-            in_gates, in_old = _chained(in_levels[level], slopes[level]).split_with_sizes([gates, len(old)], 1)
-            in_states.append(in_gates.flatten(1))
-            if level:
-                in_old[:, 0] += product(in_states[-1].to(weight.dtype), weight)
-                in_levels[level - 1].index_add_(0, parents[level], in_old[:, :, None])
+        with torch.inference_mode():
+            for level in reversed(range(len(sizes))):
+                in_gates, in_old = _chained(in_levels[level], slopes[level]).split_with_sizes([gates, len(old)], 1)
+                in_states.append(in_gates.flatten(1))
+                if level:
+                    in_old[:, 0].add_(product(in_states[-1].to(weight.dtype), weight))
+                    in_levels[level - 1].index_add_(0, parents[level], in_old[:, :, None])
         in_state = torch.cat(in_states[::-1])
         of_weight = weight_gradient(*(with_round_rows(rows).to(weight.dtype) for rows in (old[0], in_state)))
         return _chained(totals, input_slopes).flatten(1), of_weight, in_state.sum(0), None, None, None
