@@ -126,6 +126,11 @@ def test_a_run_that_moves_to_another_kind_of_device_starts_over(optimizer, first
     assert trained(moved).checkpoint().to_bytes() == trained(unbroken).checkpoint().to_bytes()
 
 
+def test_runs_on_one_device_share_the_tokens_of_their_corpus():
+    first, second = (learner_of("GRU", seed, GraphedSteps)._steps for seed in (1, 2))
+    assert first._tokens.data_ptr() == second._tokens.data_ptr()
+
+
 def test_a_run_that_diverges_says_so():
     with pytest.raises(DivergedError, match=r"srn, seed 1, diverged after .* lower its learning rate"):
         trained(learner_of("SRN", learning_rate=1e6))

@@ -25,7 +25,7 @@ class Batch:
     """The token that follows each of those places: the sentence, then the end token."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sentences:
     """Sentence `i` is `tokens[offsets[i]:offsets[i + 1]]`, without boundary tokens."""
 

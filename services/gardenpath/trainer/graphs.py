@@ -4,6 +4,7 @@ The corpus stays on the device and nothing is read back, so the host runs ahead.
 runs without a graph, which is how it is tested there.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class GraphedSteps:
         self._model, self._batch, self._precision = model, training.batch, PRECISIONS[training.precision]
         self._device = device = model.output.weight.device
         self._lengths = sentences.lengths(order)
-        self._tokens = torch.as_tensor(sentences.tokens.astype(np.int32), device=device)
+        self._tokens = _resident_tokens(sentences, device)
         self._spans = torch.as_tensor(np.stack([sentences.offsets[order], self._lengths]), device=device)
         # All that a graph reads or leaves behind must stay at one place in memory.
         self._start, self._stop = (torch.zeros((), dtype=torch.int64, device=device) for _ in range(2))
@@ -115,6 +116,12 @@ class GraphedSteps:
         targets = torch.where(steps < lengths, tokens, END)
         inside = (steps <= lengths) & (sentences[:, None] < self._stop)
         return functional.pad(targets[:, :-1], (1, 0), value=START), targets, inside
+
+
+@lru_cache(1)
+def _resident_tokens(sentences: Sentences, device: torch.device) -> Tensor:
+    """One copy for all runs. It is whole when this returns and never written again, so any stream may read it."""
+    return torch.as_tensor(sentences.tokens.astype(np.int32), device=device)
 
 
 def _round_up(number: int, multiple: int) -> int:

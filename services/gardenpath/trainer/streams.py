@@ -12,7 +12,7 @@ RUNS_ON_A_GPU = 6
 
 
 def side_by_side[T](runs: Iterable[Generator[T]], device: torch.device, most: int) -> Iterator[T]:
-    """Takes a step of each of up to `most` runs in turn. Each has its own CUDA stream, and shares no tensor."""
+    """Takes a step of each of up to `most` runs in turn. Each has its own CUDA stream, and shares only input."""
     # torch hands out 32 streams in a ring. Two runs on one stream would share its working memory.
     free = [torch.cuda.Stream() if device.type == "cuda" else None for _ in range(most)]
     waiting, active = iter(runs), deque[tuple[Generator[T], torch.cuda.Stream | None]]()
