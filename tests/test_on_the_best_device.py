@@ -14,6 +14,7 @@ import torch
 
 from benchmarks.training import plain_steps, simulated_corpus
 from gardenpath.lm.device import best_device
+from gardenpath.lm.padded import can_fuse, fused_states
 from gardenpath.priming.simulation import simulate
 from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.loop import Learner
@@ -57,6 +58,18 @@ class OnTheBestDevice(unittest.TestCase):
             for precision, tolerance in (("FLOAT32", 1e-3), ("BFLOAT16", 0.05)):
                 ours = [loss for _, loss in in_streams(runs(architecture, precision=precision))]
                 np.testing.assert_allclose(ours, plain, atol=tolerance)
+
+    def test_fused_cells_give_the_states_and_gradients_of_the_plain_layers(self):
+        for architecture in ("GRU", "LSTM"):
+            recurrent = tiny_checkpoint(architecture).model.context.to(DEVICE)
+            assert can_fuse(recurrent) == (DEVICE.type == "cuda")
+            if can_fuse(recurrent):
+                embedded = torch.randn(5, 7, 12, device=DEVICE, requires_grad=True)
+                fused, plain = (
+                    (states, *torch.autograd.grad(states.square().sum(), [embedded, *recurrent.parameters()]))
+                    for states in (fused_states(recurrent, embedded, torch.float32), recurrent(embedded))
+                )
+                torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-4)
 
     def test_a_seed_is_the_same_alone_as_beside_others(self):
         for architecture, precision in product(("GRU", "TRANSFORMER"), ("FLOAT32", "BFLOAT16")):

@@ -42,8 +42,10 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
-    """In float32, stored by columns, which spares a copy of `errors`, the larger of the two."""
-    return product(inputs.T.contiguous() if inputs.is_cpu else inputs.T, errors).float().T
+    """In float32. On a processor it is stored by columns, which spares a copy of `errors`, the larger of the two."""
+    if inputs.is_cpu:
+        return product(inputs.T.contiguous(), errors).float().T
+    return errors.T @ inputs if inputs.dtype == torch.float32 else torch.mm(errors.T, inputs, out_dtype=torch.float32)
 
 
 def tanh(inputs: Tensor) -> Tensor:
@@ -64,9 +66,9 @@ def on_device(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=True)
 
 
-def aligned(tensor: Tensor, value: float = 0) -> Tensor:
-    """On a GPU, pads each size to a multiple of 8, without which the fast kernels for products are not used."""
-    padding = [amount for size in reversed(tensor.shape) for amount in (0, -size % 8)]
+def aligned(tensor: Tensor, value: float = 0, first: int = 0) -> Tensor:
+    """On a GPU, pads the sizes from the `first` on to multiples of 8, which the fast kernels for products need."""
+    padding = [amount for size in reversed(tensor.shape[first:]) for amount in (0, -size % 8)]
     return functional.pad(tensor, padding, value=value) if any(padding) and not tensor.is_cpu else tensor
 
 

@@ -24,7 +24,8 @@ class Adaptation:
 
     def __init__(self, original: Any, step: Step, *, cumulative: bool) -> None:
         self._device = next(original.model.parameters()).device
-        self.primed: Any = replace(original, model=copy.deepcopy(original.model))
+        # `to` puts the weights of recurrent layers back into one buffer, as cuDNN wants them.
+        self.primed: Any = replace(original, model=copy.deepcopy(original.model).to(self._device))
         self._source = self.primed if cumulative else original
         self._step = step
         self._changed_rows: Tensor | list[int] = []

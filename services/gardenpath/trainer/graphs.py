@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from gardenpath.lm.networks import LanguageModel, Transformer
 from gardenpath.lm.output import Targets, output_gradients
+from gardenpath.lm.padded import can_fuse, fused_states
 from gardenpath.lm.sentences import Integers, Sentences
 from gardenpath.lm.tokens import END, START
 from gardenpath.lm.unpadded import top_features, transformer_states
@@ -94,17 +95,18 @@ class GraphedSteps:
         places = torch.searchsorted(counted, rows, right=True).clamp(max=len(counted) - 1)
         shares = (rows < counted[-1]) / counted[-1]
         model.zero_grad()
-        # cuDNN's TF32 has bfloat16's range and three more bits, and keeps the states in float32.
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=self._precision != torch.float32):
-            if isinstance(model.context, Transformer):
-                embedded, paths = model.embedding(inputs.take(places)), (counted.view_as(inside) - 1).clamp(min=0)
-                states = transformer_states(model.context, embedded, paths, places, self._precision)
-            else:
-                states = model.context(model.embedding(inputs)).flatten(0, 1).index_select(0, places)
-            features = top_features(model, states, self._precision)
-            wanted = Targets.one_each(targets.take(places))
-            surprisal, errors = output_gradients(model.output, features.detach(), wanted, shares, self._precision)
-            features.backward(errors)
+        if isinstance(model.context, Transformer):
+            embedded, paths = model.embedding(inputs.take(places)), (counted.view_as(inside) - 1).clamp(min=0)
+            states = transformer_states(model.context, embedded, paths, places, self._precision)
+        else:
+            embedded = model.embedding(inputs)
+            fused = self._precision != torch.float32 and can_fuse(model.context)
+            padded = fused_states(model.context, embedded, self._precision) if fused else model.context(embedded)
+            states = padded.flatten(0, 1).index_select(0, places).float()
+        features = top_features(model, states, self._precision)
+        wanted = Targets.one_each(targets.take(places))
+        surprisal, errors = output_gradients(model.output, features.detach(), wanted, shares, self._precision)
+        features.backward(errors)
         self._loss.copy_(torch.where(shares > 0, surprisal * shares, 0).sum())
 
     def _padded(self, width: int) -> tuple[Tensor, Tensor, Tensor]:
