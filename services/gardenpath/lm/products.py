@@ -45,7 +45,10 @@ def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
     """In float32. On a processor it is stored by columns, which spares a copy of `errors`, the larger of the two."""
     if inputs.is_cpu:
         return product(inputs.T.contiguous(), errors).float().T
-    return errors.T @ inputs if inputs.dtype == torch.float32 else torch.mm(errors.T, inputs, out_dtype=torch.float32)
+    # torch refuses `out_dtype` on a GPU that only emulates bfloat16, such as the T4.
+    if inputs.dtype == torch.bfloat16 and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.mm(errors.T, inputs, out_dtype=torch.float32)
+    return (errors.T @ inputs).float()
 
 
 def tanh(inputs: Tensor) -> Tensor:
