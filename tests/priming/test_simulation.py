@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gardenpath.errors import InputError
-from gardenpath.lm import products
+from gardenpath.lm import products, unpadded
 from gardenpath.priming.simulation import simulate
 from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest, Step
 from tests.lm.plain_priming import plainly_primed
@@ -40,6 +40,15 @@ def test_every_primed_value_is_that_of_plain_autograd(architecture, cumulative, 
             assert value == pytest.approx(expected.item(), abs=1e-4)
     assert np.abs(ours[1:] - ours[0]).max() > 0.1
     assert checkpoint.to_bytes() == before
+
+
+@pytest.mark.parametrize("architecture", ["SRN", "GRU", "LSTM"])
+def test_the_padded_batches_of_a_gpu_give_the_same_values(architecture, monkeypatch):
+    checkpoint, request = tiny_checkpoint(architecture), PrimeRequest(targets=FRAGMENTS, primes=FRAGMENTS)
+    by_levels = simulate(checkpoint, request)
+    monkeypatch.setitem(unpadded.FEW_PLACES, "cpu", unpadded.FEW_PLACES["cuda"])
+    monkeypatch.delattr(unpadded, "Unrolled")
+    np.testing.assert_allclose(simulate(checkpoint, request), by_levels, atol=1e-5)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -14,7 +14,7 @@ from gardenpath.lm.recurrence import CELLS, Unrolled
 from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
 
-_FEW_PLACES = 16_384
+FEW_PLACES = {"cpu": 0, "cuda": 16_384}
 """In a smaller batch a GPU spends less time on padding than on being given its work level by level."""
 
 
@@ -33,7 +33,7 @@ class Pass:
             embedded = self.embedded.index_select(0, self._type_of_node)
             paths, places = self._tensor(tree.paths), self._tensor(tree.places)
             states = transformer_states(model.context, embedded, paths, places, self._precision)
-        elif self.embedded.is_cuda and tree.paths.size <= _FEW_PLACES:
+        elif tree.paths.size <= FEW_PLACES[self.embedded.device.type]:
             embedded = functional.embedding(self._type_of_node[self._tensor(tree.paths)], self.embedded)
             states = model.context(embedded).flatten(0, 1).index_select(0, self._tensor(tree.places))
         else:
