@@ -1,6 +1,7 @@
 """Matrix products. On a processor most go through oneDNN, which on AMD's is up to three times as fast as MKL."""
 
 import ctypes
+import math
 import platform
 from typing import Any
 
@@ -31,6 +32,15 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 def product_over_types(errors: Tensor, weight: Tensor) -> Tensor:
     """`errors @ weight`, which sums over a whole vocabulary. Without AVX-512, MKL is a fifth faster at that."""
     return errors @ weight if _HAS_ONLY_AVX2 and errors.dtype == torch.float32 else product(errors, weight)
+
+
+def product_for_level(states: Tensor, weight: Tensor) -> Tensor:
+    """`states @ weight`. Without AVX-512, a few rows and a large weight go faster by blocks of columns, in MKL."""
+    gains = _HAS_ONLY_AVX2 and len(states) <= 16 and weight.numel() >= 1 << 17
+    if not (gains and states.is_cpu and states.dtype == torch.float32):
+        return product(states, weight)
+    blocks = weight.unflatten(1, (math.gcd(weight.shape[1], 4), -1)).transpose(0, 1)
+    return torch.bmm(states.expand(len(blocks), -1, -1), blocks).transpose(0, 1).flatten(1)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
