@@ -14,11 +14,13 @@ def test_a_processor_without_bfloat16_rounds_a_product_once(rows, monkeypatch):
     torch.testing.assert_close(found, (left @ right + bias).bfloat16(), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("columns", [500, 502, 503])
-@pytest.mark.parametrize("rows", [1, 16, 17])
-def test_a_product_by_blocks_is_the_whole_product(rows, columns, monkeypatch):
-    monkeypatch.setattr(products, "_HAS_ONLY_AVX2", True)
+@pytest.mark.parametrize("only_avx2", [False, True])
+@pytest.mark.parametrize("columns", [500, 502, 503, 5000])
+@pytest.mark.parametrize("rows", [1, 5, 100, 101])
+def test_every_way_to_a_product_gives_the_exact_one(rows, columns, only_avx2, monkeypatch):
+    monkeypatch.setattr(products, "_HAS_ONLY_AVX2", only_avx2)
     generator = torch.Generator().manual_seed(0)
-    left, right = (torch.randint(-99, 99, size, generator=generator) for size in [(rows, 300), (300, columns)])
+    sizes = [(rows, 300), (300, columns), (columns,)]
+    left, right, bias = (torch.randint(-99, 99, size, generator=generator) for size in sizes)
     for stored in (right.float(), right.float().T.contiguous().T):
-        assert torch.equal(products.product_for_level(left.float(), stored), (left @ right).float())
+        assert torch.equal(products.product(left.float(), stored, bias.float()), (left @ right + bias).float())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from gardenpath.lm.products import aligned, product, product_over_types, weight_gradient
+from gardenpath.lm.products import aligned, product, weight_gradient
 
 
 class Targets(NamedTuple):
@@ -47,4 +47,4 @@ def output_gradients(
     # With a column for the bias, one product gives both gradients.
     both = weight_gradient(aligned(torch.cat([features * shares, shares], 1).to(precision)), errors)
     output.weight.grad, output.bias.grad = both[:types, :width], both[:types, width]
-    return surprisal, product_over_types(errors, weight)[:, :width] * shares
+    return surprisal, product(errors, weight)[:, :width] * shares

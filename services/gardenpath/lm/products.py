@@ -1,4 +1,4 @@
-"""Matrix products. On a processor most go through oneDNN, which on AMD's is up to three times as fast as MKL."""
+"""Matrix products. With AVX-512 most go through oneDNN, up to three times as fast as MKL on AMD's processors."""
 
 import ctypes
 import math
@@ -15,6 +15,7 @@ _HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 _HAS_BFLOAT16 = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _LEAST_WORK = 1 << 19
 """Below this many multiplications, oneDNN takes longer to set up than to compute."""
+_FEW_ROWS, _MANY_COLUMNS = 100, 4096
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -22,25 +23,24 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     if left.is_cpu and left.dtype == torch.bfloat16 and not _HAS_BFLOAT16:
         # This rounds at the same places as torch's own emulation, with which a step takes ten times as long.
         return product(left.float(), right.float(), None if bias is None else bias.float()).bfloat16()
-    work = left.numel() * right.shape[1]
-    if _HAS_ONEDNN and left.is_cpu and left.dtype == torch.float32 and work >= _LEAST_WORK:
-        result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
-        return result
+    if left.is_cpu and left.dtype == torch.float32 and left.numel() * right.shape[1] >= _LEAST_WORK:
+        if _HAS_ONEDNN and _suits_onednn(right.shape[1]):
+            result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
+            return result
+        if _HAS_ONLY_AVX2 and len(left) <= _FEW_ROWS:
+            return _by_blocks(left, right) if bias is None else _by_blocks(left, right).add_(bias)
     return left @ right if bias is None else torch.addmm(bias, left, right)
 
 
-def product_over_types(errors: Tensor, weight: Tensor) -> Tensor:
-    """`errors @ weight`, which sums over a whole vocabulary. Without AVX-512, MKL is a fifth faster at that."""
-    return errors @ weight if _HAS_ONLY_AVX2 and errors.dtype == torch.float32 else product(errors, weight)
+def _suits_onednn(columns: int) -> bool:
+    """Without AVX-512, MKL is as fast except for a whole vocabulary, and has nothing to compile."""
+    return not _HAS_ONLY_AVX2 or columns > _MANY_COLUMNS
 
 
-def product_for_level(states: Tensor, weight: Tensor) -> Tensor:
-    """`states @ weight`. Without AVX-512, a few rows and a large weight go faster by blocks of columns, in MKL."""
-    gains = _HAS_ONLY_AVX2 and len(states) <= 16 and weight.numel() >= 1 << 17
-    if not (gains and states.is_cpu and states.dtype == torch.float32):
-        return product(states, weight)
-    blocks = weight.unflatten(1, (math.gcd(weight.shape[1], 4), -1)).transpose(0, 1)
-    return torch.bmm(states.expand(len(blocks), -1, -1), blocks).transpose(0, 1).flatten(1)
+def _by_blocks(left: Tensor, right: Tensor) -> Tensor:
+    """MKL is quicker with a few rows if it gets a batch of narrower products."""
+    blocks = right.unflatten(1, (math.gcd(right.shape[1], 4), -1)).transpose(0, 1)
+    return torch.bmm(left.expand(len(blocks), -1, -1), blocks).transpose(0, 1).flatten(1)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -54,7 +54,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 def weight_gradient(inputs: Tensor, errors: Tensor) -> Tensor:
     """In float32. On a processor it is stored by columns, which spares a copy of `errors`, the larger of the two."""
     if inputs.is_cpu:
-        return product(inputs.T.contiguous(), errors).float().T
+        return product(inputs.T.contiguous() if _suits_onednn(errors.shape[1]) else inputs.T, errors).float().T
     # torch refuses `out_dtype` on a GPU that only emulates bfloat16, such as the T4.
     if inputs.dtype == torch.bfloat16 and torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.mm(errors.T, inputs, out_dtype=torch.float32)
@@ -68,10 +68,12 @@ def tanh(inputs: Tensor) -> Tensor:
     return (2 * inputs).sigmoid_().mul_(2).sub_(1)
 
 
-def with_round_rows(matrix: Tensor) -> Tensor:
-    """Adds a few rows of zeros. oneDNN compiles a kernel for each shape, and every batch has another size."""
+def with_round_rows(matrix: Tensor, columns: int) -> Tensor:
+    """For a product with this many columns. oneDNN compiles a kernel for each shape, and batches differ in size."""
     missing = -len(matrix) % max(8, 1 << len(matrix).bit_length() >> 6)
-    return functional.pad(matrix, (0, 0, 0, missing)) if missing and matrix.is_cpu else matrix
+    return (
+        functional.pad(matrix, (0, 0, 0, missing)) if missing and matrix.is_cpu and _suits_onednn(columns) else matrix
+    )
 
 
 def on_device(array: np.ndarray, device: torch.device) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from gardenpath.lm.products import product_for_level, tanh, weight_gradient, with_round_rows
+from gardenpath.lm.products import product, tanh, weight_gradient, with_round_rows
 
 type State = Sequence[Tensor]
 """What the next layer reads, and for an LSTM its memory."""
@@ -39,9 +39,9 @@ class Unrolled(torch.autograd.Function):
             for inputs, chosen in zip(from_input.split(list(map(len, parents))), parents, strict=True):
                 old = [part.index_select(0, chosen) for part in state]
                 if len(state[0]) < len(chosen):  # Siblings share their parent's product.
-                    from_state = (product_for_level(state[0].to(precision), weight.T) + bias).index_select(0, chosen)
+                    from_state = (product(state[0].to(precision), weight.T) + bias).index_select(0, chosen)
                 else:
-                    from_state = product_for_level(old[0].to(precision), weight.T) + bias
+                    from_state = product(old[0].to(precision), weight.T) + bias
                 state = cell.step(inputs, from_state, old)
                 outputs.append(state[0])
                 if from_input.requires_grad:
@@ -65,10 +65,12 @@ class Unrolled(torch.autograd.Function):
                 in_gates, in_old = _chained(in_levels[level], slopes[level]).split_with_sizes([gates, len(old)], 1)
                 in_states.append(in_gates.flatten(1))
                 if level:
-                    in_old[:, 0].add_(product_for_level(in_states[-1].to(weight.dtype), weight))
+                    in_old[:, 0].add_(product(in_states[-1].to(weight.dtype), weight))
                     in_levels[level - 1].index_add_(0, parents[level], in_old[:, :, None])
         in_state = torch.cat(in_states[::-1])
-        of_weight = weight_gradient(*(with_round_rows(rows).to(weight.dtype) for rows in (old[0], in_state)))
+        of_weight = weight_gradient(
+            *(with_round_rows(rows, len(weight)).to(weight.dtype) for rows in (old[0], in_state))
+        )
         return _chained(totals, input_slopes).flatten(1), of_weight, in_state.sum(0), None, None, None
 
 

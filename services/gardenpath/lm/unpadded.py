@@ -84,5 +84,5 @@ def top_features(model: LanguageModel, states: Tensor, precision: torch.dtype) -
 
 
 def _linear(inputs: Tensor, weight: Tensor, bias: Tensor, precision: torch.dtype) -> Tensor:
-    outputs = linear(with_round_rows(inputs).to(precision), weight, bias)
+    outputs = linear(with_round_rows(inputs, len(weight)).to(precision), weight, bias)
     return (outputs[: len(inputs)] if len(outputs) > len(inputs) else outputs).float()

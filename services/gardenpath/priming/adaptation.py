@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from gardenpath.lm.checkpoint import Checkpoint
 from gardenpath.lm.output import Targets, output_errors
-from gardenpath.lm.products import on_device, product_over_types
+from gardenpath.lm.products import on_device, product
 from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
 from gardenpath.lm.unpadded import Pass
@@ -58,7 +58,7 @@ class Adaptation:
         read, output_weight = features.detach(), output.weight.detach()
         errors = weight * output_errors(read, output_weight, output.bias.detach(), Targets.one_each(targets))[1]
         *gradients, of_rows = torch.autograd.grad(
-            features, [*_inner_weights(source), forward.embedded], product_over_types(errors, output_weight)
+            features, [*_inner_weights(source), forward.embedded], product(errors, output_weight)
         )
         gradients.append(errors.sum(0))
         rate = self._rate([*gradients, of_rows], ((errors @ errors.T) * (read @ read.T)).sum())

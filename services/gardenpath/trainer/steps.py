@@ -56,7 +56,7 @@ class UnpaddedSteps:
 
     def _output_gradients(self, features: Tensor, nodes: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Sets the output layer's gradients, and returns the mean loss with its gradient in the features."""
-        rounded = with_round_rows(features)
+        rounded = with_round_rows(features, self._model.output.out_features)
         targets = Targets(tokens, nodes, torch.bincount(nodes, minlength=len(rounded)))
         shares = targets.counts / len(tokens)
         surprisal, errors = output_gradients(self._model.output, rounded, targets, shares, self._precision)
