@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.training import plain_steps, simulated_corpus
 from gardenpath.lm.device import best_device
-from gardenpath.lm.padded import can_fuse, fused_states
+from gardenpath.lm.padded import fused_states
 from gardenpath.priming.simulation import simulate
 from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.loop import Learner
@@ -22,6 +22,7 @@ from gardenpath.trainer.runs import unfold
 from gardenpath.trainer.streams import side_by_side
 from gardenpath.v1.priming_pb2 import Fragment, PrimeRequest, Step
 from gardenpath.v1.trainer_pb2 import Sweep, Training
+from tests.lm.fused_cells import stand_ins
 from tests.lm.tiny import ARCHITECTURES, save_random_model, tiny_checkpoint, tiny_network
 
 DEVICE, CORPUS = best_device(), simulated_corpus(200)
@@ -51,6 +52,10 @@ def check_priming(model, reference):
 
 
 class OnTheBestDevice(unittest.TestCase):
+    def setUp(self):
+        if DEVICE.type == "cpu":
+            self.enterContext(stand_ins())
+
     def test_the_steps_are_those_of_the_plain_loop(self):
         for architecture in ARCHITECTURES:
             steps = plain_steps(runs(architecture)[0], CORPUS, DEVICE, compiled=False)
@@ -60,16 +65,14 @@ class OnTheBestDevice(unittest.TestCase):
                 np.testing.assert_allclose(ours, plain, atol=tolerance)
 
     def test_fused_cells_give_the_states_and_gradients_of_the_plain_layers(self):
-        for architecture in ("GRU", "LSTM"):
+        for architecture, steps in product(("SRN", "GRU", "LSTM"), (1, 7)):
             recurrent = tiny_checkpoint(architecture).model.context.to(DEVICE)
-            assert can_fuse(recurrent) == (DEVICE.type == "cuda")
-            if can_fuse(recurrent):
-                embedded = torch.randn(5, 7, 12, device=DEVICE, requires_grad=True)
-                fused, plain = (
-                    (states, *torch.autograd.grad(states.square().sum(), [embedded, *recurrent.parameters()]))
-                    for states in (fused_states(recurrent, embedded, torch.float32), recurrent(embedded))
-                )
-                torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-4)
+            embedded = torch.randn(5, steps, 12, device=DEVICE, requires_grad=True)
+            fused, plain = (
+                (states, *torch.autograd.grad(states.square().sum(), [embedded, *recurrent.parameters()]))
+                for states in (fused_states(recurrent, embedded, torch.float32), recurrent(embedded))
+            )
+            torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-4)
 
     def test_a_seed_is_the_same_alone_as_beside_others(self):
         for architecture, precision in product(("GRU", "TRANSFORMER"), ("FLOAT32", "BFLOAT16")):

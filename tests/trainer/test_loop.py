@@ -16,6 +16,7 @@ from gardenpath.trainer.runs import unfold
 from gardenpath.trainer.steps import UnpaddedSteps
 from gardenpath.trainer.streams import side_by_side
 from gardenpath.v1.trainer_pb2 import Network, Sweep, Training
+from tests.lm.fused_cells import stand_ins
 from tests.lm.tiny import ARCHITECTURES, plain_log_probabilities, tiny_network
 
 random = np.random.RandomState(0)
@@ -78,6 +79,7 @@ def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, steps, onl
 
 @pytest.mark.parametrize("architecture", ["GRU", "TRANSFORMER"])
 @pytest.mark.parametrize("steps", STEPS)
+@stand_ins()
 def test_bfloat16_ends_near_float32_but_is_another_result(architecture, steps):
     full, reduced = (
         trained(learner_of(architecture, steps=steps, sentences=1000, precision=precision), 1000).perplexities()[0]

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from gardenpath.lm.networks import LanguageModel, Transformer
 from gardenpath.lm.output import Targets, output_gradients
-from gardenpath.lm.padded import can_fuse, fused_states
+from gardenpath.lm.padded import fused_states
 from gardenpath.lm.sentences import Integers, Sentences
 from gardenpath.lm.tokens import END, START
 from gardenpath.lm.unpadded import top_features, transformer_states
@@ -100,7 +100,7 @@ class GraphedSteps:
             states = transformer_states(model.context, embedded, paths, places, self._precision)
         else:
             embedded = model.embedding(inputs)
-            fused = self._precision != torch.float32 and can_fuse(model.context)
+            fused = self._precision != torch.float32
             padded = fused_states(model.context, embedded, self._precision) if fused else model.context(embedded)
             states = padded.flatten(0, 1).index_select(0, places).float()
         features = top_features(model, states, self._precision)
