@@ -71,9 +71,9 @@ def tanh(inputs: Tensor) -> Tensor:
 def with_round_rows(matrix: Tensor, columns: int) -> Tensor:
     """For a product with this many columns. oneDNN compiles a kernel for each shape, and batches differ in size."""
     missing = -len(matrix) % max(8, 1 << len(matrix).bit_length() >> 6)
-    return (
-        functional.pad(matrix, (0, 0, 0, missing)) if missing and matrix.is_cpu and _suits_onednn(columns) else matrix
-    )
+    if missing and matrix.is_cpu and _suits_onednn(columns):
+        return functional.pad(matrix, (0, 0, 0, missing))
+    return matrix
 
 
 def on_device(array: np.ndarray, device: torch.device) -> Tensor:
