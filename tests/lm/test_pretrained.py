@@ -157,13 +157,12 @@ def test_priming_equals_plain_autograd(pretrained, tmp_path, kind):
         model, PrimeRequest(targets=fragments, primes=fragments, step=step, scoring={"space_correction": False})
     )
     tolerance = 1e-3 if kind == GPT2 else 1e-4  # In float32, GPT-2's primed values are off by up to 4e-4.
-    assert np.abs(ours[1:] - ours[0]).max() > 100 * tolerance
     for text, values in zip(SENTENCES, ours[1:], strict=False):
         ids = [model.start, *model.tokenizer.encode(text)]
         primed = plainly_primed(plain_model(folder), ids, step, lambda model, ids: model(ids).logits)
         expected = [plain_sums(primed, model.tokenizer, target.text)[-1] for target in fragments]
         np.testing.assert_allclose(values, expected, atol=tolerance, rtol=1e-5)
-        assert np.abs(values - ours[0]).max() > 0.01
+        assert np.abs(values - ours[0]).max() > 100 * tolerance
 
 
 @pytest.mark.parametrize(
