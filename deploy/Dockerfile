@@ -45,8 +45,8 @@ CMD ["stats"]
 
 # It also runs the Jobs: training, and detached studies.
 FROM with-torch AS trainer
-RUN pip install -c /requirements.lock filelock kubernetes loky psutil python-calamine pyyaml rich safetensors \
-    sentencex wordfreq
+RUN pip install -c /requirements.lock filelock kubernetes loky proclimits psutil python-calamine pyyaml rich \
+    safetensors sentencex wordfreq
 COPY --from=wheel /wheel /wheel
 RUN pip install --no-deps /wheel/*.whl
 USER 10001:10001

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from proclimits import MemoryBudget
 
 import gardenpath
 from gardenpath.store.records import read_record
@@ -14,9 +15,10 @@ from tests.support import COMMAND, command, simulated_sentences, wait_until
 
 @pytest.fixture
 def machine(monkeypatch):
-    def machine(cores, gib=64):
+    def machine(cores, gib=64, budget=None):
         monkeypatch.setattr("loky.cpu_count", lambda: cores)
         monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=gib << 30))
+        monkeypatch.setattr("proclimits.get_memory_budget", lambda: budget)
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
     return machine
@@ -37,8 +39,10 @@ def test_a_few_more_workers_keep_all_cores_busy_to_the_end(machine, runs, cores,
 
 
 @pytest.mark.parametrize(("gib", "lanes", "workers"), [(2, 1, 1), (16, 4, 4), (32, 8, 8), (48, 8, 12)])
-def test_workers_take_no_more_than_half_the_memory(machine, gib, lanes, workers):
+def test_workers_take_no_more_than_half_the_memory_of_a_machine_or_a_container(machine, gib, lanes, workers):
     machine(8, gib)
+    assert lanes_for(12, 2 << 30) == (lanes, workers)
+    machine(8, 512, MemoryBudget(limit=gib << 30, used=1 << 30, available=gib - 1 << 30))
     assert lanes_for(12, 2 << 30) == (lanes, workers)
 
 
@@ -99,5 +103,5 @@ def test_a_sweep_goes_on_while_a_worker_is_left(require, store, tmp_path, killed
 def test_a_network_far_too_large_for_the_machine_is_refused_before_it_is_built(store, machine, tmp_path):
     machine(2, gib=16)
     (corpus := tmp_path / "corpus.txt").write_text("\n".join(simulated_sentences(40)))
-    with pytest.raises(gardenpath.GardenpathError, match=r"needs about [\d,]+ GiB of memory, and this machine has 16"):
+    with pytest.raises(gardenpath.GardenpathError, match=r"needs about [\d,]+ GiB of memory, and the limit here is 16"):
         gardenpath.train(corpus, "lstm", recurrent=8192, layers=48)

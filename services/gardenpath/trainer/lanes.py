@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 import loky
+import proclimits
 import psutil
 
 from gardenpath.errors import GardenpathError
@@ -28,10 +29,11 @@ class Lanes(NamedTuple):
 
 def lanes_for(runs: int, bytes_each: int) -> Lanes:
     """A GPU gets a single process. Half the memory is left for scoring, and for the user's other programs."""
-    memory = psutil.virtual_memory().total
+    budget = proclimits.get_memory_budget()  # Of a container, or of a scheduler's job.
+    memory = budget.limit if budget else psutil.virtual_memory().total
     if bytes_each > _BEYOND_DOUBT * memory and not _has_gpu():
         raise GardenpathError(
-            f"a network needs about {bytes_each >> 30:,} GiB of memory, and this machine has {memory >> 30}; "
+            f"a network needs about {bytes_each >> 30:,} GiB of memory, and the limit here is {memory >> 30}; "
             "lower the batch, the vocabulary or the network's sizes"
         )
     most = min(max(1, memory // 2 // bytes_each), MAX_WORKERS)
