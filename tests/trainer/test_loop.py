@@ -50,6 +50,7 @@ def plain_loss(model, chosen):
 @pytest.mark.parametrize(("steps", "only_avx2"), [(UnpaddedSteps, False), (UnpaddedSteps, True), (GraphedSteps, False)])
 def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, steps, only_avx2, monkeypatch):
     monkeypatch.setattr(products, "_HAS_ONLY_AVX2", only_avx2)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(products, "_LEAST_WORK", 0)
     rate = 0.05 if optimizer == "SGD" else 0.003
     learner = learner_of(

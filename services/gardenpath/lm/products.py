@@ -3,6 +3,7 @@
 import ctypes
 import math
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ _HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 _HAS_BFLOAT16 = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _LEAST_WORK = 1 << 19
 """Below this many multiplications, oneDNN takes longer to set up than to compute."""
-_FEW_ROWS, _MANY_COLUMNS = 100, 4096
+_FEW_ROWS, _MANY_COLUMNS = 256, 4096
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -23,13 +24,21 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     if left.is_cpu and left.dtype == torch.bfloat16 and not _HAS_BFLOAT16:
         # This rounds at the same places as torch's own emulation, with which a step takes ten times as long.
         return product(left.float(), right.float(), None if bias is None else bias.float()).bfloat16()
-    if left.is_cpu and left.dtype == torch.float32 and left.numel() * right.shape[1] >= _LEAST_WORK:
-        if _HAS_ONEDNN and _suits_onednn(right.shape[1]):
-            result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
-            return result
-        if _HAS_ONLY_AVX2 and len(left) <= _FEW_ROWS:
-            return _by_blocks(left, right) if bias is None else _by_blocks(left, right).add_(bias)
+    if _suits_blocks(len(left), right):
+        return _by_blocks(right)(left) if bias is None else _by_blocks(right)(left).add_(bias)
+    if _HAS_ONEDNN and _is_worth_choosing(len(left), right) and _suits_onednn(right.shape[1]):
+        result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
+        return result
     return left @ right if bias is None else torch.addmm(bias, left, right)
+
+
+def repeated_product(right: Tensor, most_rows: int) -> Callable[[Tensor], Tensor]:
+    """For one left side after another, in the precision of `right`. What they share is set up once."""
+    return _by_blocks(right) if _suits_blocks(most_rows, right) else lambda left: product(left.to(right.dtype), right)
+
+
+def _is_worth_choosing(rows: int, right: Tensor) -> bool:
+    return right.is_cpu and right.dtype == torch.float32 and rows * right.numel() >= _LEAST_WORK
 
 
 def _suits_onednn(columns: int) -> bool:
@@ -37,10 +46,16 @@ def _suits_onednn(columns: int) -> bool:
     return not _HAS_ONLY_AVX2 or columns > _MANY_COLUMNS
 
 
-def _by_blocks(left: Tensor, right: Tensor) -> Tensor:
-    """MKL is quicker with a few rows if it gets a batch of narrower products."""
-    blocks = right.unflatten(1, (math.gcd(right.shape[1], 4), -1)).transpose(0, 1)
-    return torch.bmm(left.expand(len(blocks), -1, -1), blocks).transpose(0, 1).flatten(1)
+def _suits_blocks(rows: int, right: Tensor) -> bool:
+    suits_mkl = _is_worth_choosing(rows, right) and not _suits_onednn(right.shape[1])
+    return suits_mkl and rows <= _FEW_ROWS and torch.get_num_threads() > 1
+
+
+def _by_blocks(right: Tensor) -> Callable[[Tensor], Tensor]:
+    """MKL shares a few rows badly among its threads, and does better with a block of columns for each."""
+    count = math.gcd(right.shape[1], torch.get_num_threads())
+    blocks = right.unflatten(1, (count, -1)).transpose(0, 1)
+    return lambda left: torch.bmm(left.expand(count, -1, -1), blocks).transpose(0, 1).flatten(1)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from gardenpath.lm.products import product, tanh, weight_gradient, with_round_rows
+from gardenpath.lm.products import repeated_product, tanh, weight_gradient, with_round_rows
 
 type State = Sequence[Tensor]
 """What the next layer reads, and for an LSTM its memory."""
@@ -33,15 +33,16 @@ class Unrolled(torch.autograd.Function):
         parents: Sequence[Tensor],
         precision: torch.dtype,
     ) -> Tensor:
-        weight, kept, outputs = weight.to(precision), [], []
+        weight, sizes, kept, outputs = weight.to(precision), list(map(len, parents)), [], []
         state: State = [from_input.new_zeros(1, weight.shape[1])] * cell.parts
         with torch.inference_mode():
-            for inputs, chosen in zip(from_input.split(list(map(len, parents))), parents, strict=True):
+            weighted = repeated_product(weight.T, max(sizes))
+            for inputs, chosen in zip(from_input.split(sizes), parents, strict=True):
                 old = [part.index_select(0, chosen) for part in state]
                 if len(state[0]) < len(chosen):  # Siblings share their parent's product.
-                    from_state = (product(state[0].to(precision), weight.T) + bias).index_select(0, chosen)
+                    from_state = (weighted(state[0]) + bias).index_select(0, chosen)
                 else:
-                    from_state = product(old[0].to(precision), weight.T) + bias
+                    from_state = weighted(old[0]) + bias
                 state = cell.step(inputs, from_state, old)
                 outputs.append(state[0])
                 if from_input.requires_grad:
@@ -61,11 +62,12 @@ class Unrolled(torch.autograd.Function):
         totals[:, 0, 0] = errors
         in_levels, slopes, in_states = totals.split(sizes), state_slopes.split(sizes), []
         with torch.inference_mode():
+            weighted = repeated_product(weight, max(sizes))
             for level in reversed(range(len(sizes))):
                 in_gates, in_old = _chained(in_levels[level], slopes[level]).split_with_sizes([gates, len(old)], 1)
                 in_states.append(in_gates.flatten(1))
                 if level:
-                    in_old[:, 0].add_(product(in_states[-1].to(weight.dtype), weight))
+                    in_old[:, 0].add_(weighted(in_states[-1]))
                     in_levels[level - 1].index_add_(0, parents[level], in_old[:, :, None])
         in_state = torch.cat(in_states[::-1])
         of_weight = weight_gradient(

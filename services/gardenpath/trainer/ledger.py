@@ -13,7 +13,7 @@ from gardenpath.store.results import Recipe
 from gardenpath.trainer.runs import Run, unfold
 from gardenpath.v1.trainer_pb2 import Checkpoint, PreparedCorpus, SweepStatus
 
-METHOD = 4
+METHOD = 5
 _REQUESTS_AT_ONCE = 8
 
 
