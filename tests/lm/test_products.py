@@ -25,4 +25,4 @@ def test_every_way_to_a_product_gives_the_exact_one(rows, columns, only_avx2, mo
     left, right, bias = (torch.randint(-99, 99, size, generator=generator) for size in sizes)
     for stored in (right.float(), right.float().T.contiguous().T):
         assert torch.equal(products.product(left.float(), stored, bias.float()), (left @ right + bias).float())
-        assert torch.equal(products.repeated_product(stored, 100)(left.float()), (left @ right).float())
+        assert torch.equal(products.repeated_product(stored, rows)(left.float()), (left @ right).float())

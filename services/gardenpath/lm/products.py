@@ -1,7 +1,6 @@
 """Matrix products. With AVX-512 most go through oneDNN, up to three times as fast as MKL on AMD's processors."""
 
 import ctypes
-import math
 import platform
 from collections.abc import Callable
 from typing import Any
@@ -24,17 +23,21 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     if left.is_cpu and left.dtype == torch.bfloat16 and not _HAS_BFLOAT16:
         # This rounds at the same places as torch's own emulation, with which a step takes ten times as long.
         return product(left.float(), right.float(), None if bias is None else bias.float()).bfloat16()
-    if _suits_blocks(len(left), right):
-        return _by_blocks(right)(left) if bias is None else _by_blocks(right)(left).add_(bias)
-    if _HAS_ONEDNN and _is_worth_choosing(len(left), right) and _suits_onednn(right.shape[1]):
-        result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
-        return result
+    if _is_worth_choosing(len(left), right):
+        if _HAS_ONEDNN and _suits_onednn(right.shape[1]):
+            result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
+            return result
+        if _suits_blocks(len(left), right.shape[1]):
+            result = _by_blocks(right)(left)
+            return result if bias is None else result.add_(bias)
     return left @ right if bias is None else torch.addmm(bias, left, right)
 
 
 def repeated_product(right: Tensor, most_rows: int) -> Callable[[Tensor], Tensor]:
     """For one left side after another, in the precision of `right`. What they share is set up once."""
-    return _by_blocks(right) if _suits_blocks(most_rows, right) else lambda left: product(left.to(right.dtype), right)
+    if _is_worth_choosing(most_rows, right) and _suits_blocks(most_rows, right.shape[1]):
+        return _by_blocks(right)
+    return lambda left: product(left.to(right.dtype), right)
 
 
 def _is_worth_choosing(rows: int, right: Tensor) -> bool:
@@ -46,14 +49,15 @@ def _suits_onednn(columns: int) -> bool:
     return not _HAS_ONLY_AVX2 or columns > _MANY_COLUMNS
 
 
-def _suits_blocks(rows: int, right: Tensor) -> bool:
-    suits_mkl = _is_worth_choosing(rows, right) and not _suits_onednn(right.shape[1])
-    return suits_mkl and rows <= _FEW_ROWS and torch.get_num_threads() > 1
+def _suits_blocks(rows: int, columns: int) -> bool:
+    """Columns that do not share out evenly are left to MKL, so that no thread goes without a block."""
+    threads = torch.get_num_threads()
+    return not _suits_onednn(columns) and rows <= _FEW_ROWS and threads > 1 and columns % threads == 0
 
 
 def _by_blocks(right: Tensor) -> Callable[[Tensor], Tensor]:
     """MKL shares a few rows badly among its threads, and does better with a block of columns for each."""
-    count = math.gcd(right.shape[1], torch.get_num_threads())
+    count = torch.get_num_threads()
     blocks = right.unflatten(1, (count, -1)).transpose(0, 1)
     return lambda left: torch.bmm(left.expand(count, -1, -1), blocks).transpose(0, 1).flatten(1)
 
