@@ -43,10 +43,11 @@ def test_every_primed_value_is_that_of_plain_autograd(architecture, cumulative, 
 
 
 @pytest.mark.parametrize("architecture", ["SRN", "GRU", "LSTM"])
-def test_the_padded_batches_of_a_gpu_give_the_same_values(architecture, monkeypatch):
+def test_padded_batches_give_the_values_of_those_that_go_by_levels(architecture, monkeypatch):
     checkpoint, request = tiny_checkpoint(architecture), PrimeRequest(targets=FRAGMENTS, primes=FRAGMENTS)
+    monkeypatch.setattr(unpadded.Pass, "_is_faster_padded", lambda *_: False)
     by_levels = simulate(checkpoint, request)
-    monkeypatch.setitem(unpadded.FEW_PLACES, "cpu", unpadded.FEW_PLACES["cuda"])
+    monkeypatch.setattr(unpadded.Pass, "_is_faster_padded", lambda *_: True)
     monkeypatch.delattr(unpadded, "Unrolled")
     np.testing.assert_allclose(simulate(checkpoint, request), by_levels, atol=1e-5)
 

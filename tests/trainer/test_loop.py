@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from benchmarks.training import simulated_corpus
-from gardenpath.lm import products
+from gardenpath.lm import products, unpadded
 from gardenpath.lm.networks import LanguageModel
 from gardenpath.lm.sentences import Sentences
 from gardenpath.lm.tokens import BOUNDARIES, END, Vocabulary
@@ -52,6 +52,7 @@ def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, steps, onl
     monkeypatch.setattr(products, "_HAS_ONLY_AVX2", only_avx2)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(products, "_LEAST_WORK", 0)
+    monkeypatch.setattr(unpadded, "_FEW_UNITS_IN_A_LEVEL", 20)  # The LSTM's short batches are padded, the rest not.
     rate = 0.05 if optimizer == "SGD" else 0.003
     learner = learner_of(
         architecture, steps=steps, optimizer=optimizer, learning_rate=rate, sentences=600, batch=3, checkpoints=[10]

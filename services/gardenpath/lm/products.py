@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 _HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 _HAS_BFLOAT16 = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _LEAST_WORK = 1 << 19
@@ -24,7 +24,7 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
         # This rounds at the same places as torch's own emulation, with which a step takes ten times as long.
         return product(left.float(), right.float(), None if bias is None else bias.float()).bfloat16()
     if _is_worth_choosing(len(left), right):
-        if _HAS_ONEDNN and _suits_onednn(right.shape[1]):
+        if HAS_ONEDNN and _suits_onednn(right.shape[1]):
             result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "none", [], "")
             return result
         if _suits_blocks(len(left), right.shape[1]):

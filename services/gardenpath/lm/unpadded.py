@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gardenpath.lm.networks import LanguageModel, Transformer, sinusoids
-from gardenpath.lm.products import linear, on_device, tanh, with_round_rows
+from gardenpath.lm.products import HAS_ONEDNN, linear, on_device, tanh, with_round_rows
 from gardenpath.lm.recurrence import CELLS, Unrolled
 from gardenpath.lm.sentences import Integers
 from gardenpath.lm.tree import Tree
 
-FEW_PLACES = {"cpu": 0, "cuda": 16_384}
-"""In a smaller batch a GPU spends less time on padding than on being given its work level by level."""
+_FEW_PLACES_ON_A_GPU = 16_384
+_NARROW_LSTM, _FEW_UNITS_IN_A_LEVEL = 192, 2048
 
 
 class Pass:
@@ -33,12 +33,22 @@ class Pass:
             embedded = self.embedded.index_select(0, self._type_of_node)
             paths, places = self._tensor(tree.paths), self._tensor(tree.places)
             states = transformer_states(model.context, embedded, paths, places, self._precision)
-        elif tree.paths.size <= FEW_PLACES[self.embedded.device.type]:
+        elif self._is_faster_padded(model.context.layers):
             embedded = functional.embedding(self._type_of_node[self._tensor(tree.paths)], self.embedded)
             states = model.context(embedded).flatten(0, 1).index_select(0, self._tensor(tree.places))
         else:
             states = self._recurrent(model.context.layers)
         return top_features(model, states, self._precision)
+
+    def _is_faster_padded(self, layers: nn.RNNBase) -> bool:
+        """Where torch runs all steps in one call, a small batch's padding costs less than calls for each level."""
+        if not self.embedded.is_cpu:
+            return self._tree.paths.size <= _FEW_PLACES_ON_A_GPU
+        if not torch.is_grad_enabled():  # oneDNN keeps memory for each shape, and texts to score come in hundreds.
+            return False
+        in_one_call = HAS_ONEDNN and layers.mode == "LSTM" and self._precision == torch.float32
+        width = layers.hidden_size
+        return in_one_call and width <= _NARROW_LSTM and len(self._tree.paths) * width <= _FEW_UNITS_IN_A_LEVEL
 
     def _recurrent(self, layers: Any) -> Tensor:
         parents = self._tensor(self._tree.parents()).split(self._tree.levels)
