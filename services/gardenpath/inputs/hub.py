@@ -10,6 +10,7 @@ from gardenpath.settings import fingerprint
 ANY_MODEL = "*"
 ANY_MODEL_OR_FOLDER = "**"
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
+_LONGEST_TIMEOUT = 24 * 60 * 60
 
 
 def allowed_source(model: str, environment: Mapping[str, str]) -> str:
@@ -37,8 +38,12 @@ def pin(source: str) -> tuple[str, Path]:
 
 def _download(source: str) -> tuple[str, Path]:
     import huggingface_hub  # Slow to load, and most commands name no pretrained model.
-    from huggingface_hub import errors
+    from huggingface_hub import constants, errors
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
+    # A timeout of years, set to wait for a slow mirror, overflows as the library connects. It ignores an argument.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _LONGEST_TIMEOUT)
     name, _, revision = source.partition("@")
     try:
         folder = Path(
@@ -51,10 +56,10 @@ def _download(source: str) -> tuple[str, Path]:
             f"{source!r} is not a checkpoint that `ls` lists, a folder, or a model on the Hugging Face hub that is "
             "open to you (a gated one needs HF_TOKEN)"
         ) from error
-    except (OSError, errors.LocalEntryNotFoundError, errors.HfHubHTTPError) as error:
+    except (OSError, httpx.HTTPError) as error:
         raise UnavailableError(
             f"cannot download {source!r} from the Hugging Face hub ({type(error).__name__}); "
-            "check its name, or give a folder that holds it"
+            "check its name and the network, or give a folder that holds it"
         ) from error
     return f"{name}@{folder.name}", folder
 
