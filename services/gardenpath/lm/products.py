@@ -12,7 +12,12 @@ from torch.nn import functional
 
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 _HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
-_HAS_BFLOAT16 = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+_HAS_BFLOAT16 = (
+    torch.backends.mkldnn.is_available()
+    and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    # oneDNN says yes for any AVX-512, and its own emulation runs at less than half the speed of float32.
+    and any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "bf16"))
+)
 _LEAST_WORK = 1 << 19
 """Below this many multiplications, oneDNN takes longer to set up than to compute."""
 _FEW_ROWS, _MANY_COLUMNS = 256, 4096
