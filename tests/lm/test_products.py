@@ -22,7 +22,7 @@ def test_every_way_to_a_product_gives_the_exact_one(rows, columns, only_avx2, mo
     monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
     generator = torch.Generator().manual_seed(0)
     sizes = [(rows, 300), (300, columns), (columns,)]
-    left, right, bias = (torch.randint(-99, 99, size, generator=generator) for size in sizes)
+    left, right, bias = (torch.randint(-99, 99, size, generator=generator).double() for size in sizes)
     for stored in (right.float(), right.float().T.contiguous().T):
         assert torch.equal(products.product(left.float(), stored, bias.float()), (left @ right + bias).float())
         assert torch.equal(products.repeated_product(stored, rows)(left.float()), (left @ right).float())
