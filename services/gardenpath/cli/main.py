@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import gardenpath
 from gardenpath.errors import GardenpathError
+from gardenpath.shutdown import skip_last_collection
 
 app = typer.Typer(
     help="Test language models against people.",
@@ -224,6 +225,7 @@ def gc(dry_run: Annotated[bool, Option("--dry-run/--delete", help="Only list, or
 
 
 def main() -> None:
+    skip_last_collection()
     # gRPC's own log repeats, in its terms, what the errors below say in the user's.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from gardenpath.errors import GardenpathError, UnavailableError
+from gardenpath.shutdown import skip_last_collection
 from gardenpath.store.operations import HOPELESS, Operation
 from gardenpath.store.store import Store
 from gardenpath.v1.trainer_pb2 import SweepStatus
@@ -23,6 +24,7 @@ def runs_in_a_pod() -> int | None:
 
 def run_process(work: Callable[[Operation, threading.Event], None]) -> NoReturn:
     """`work` should return soon after the event is set."""
+    skip_last_collection()
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
 

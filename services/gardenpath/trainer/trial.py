@@ -13,6 +13,7 @@ import torch
 
 from gardenpath.errors import GardenpathError
 from gardenpath.lm.device import best_device
+from gardenpath.shutdown import skip_last_collection
 from gardenpath.store.operations import Operation
 from gardenpath.store.store import Store
 from gardenpath.trainer.corpus import EncodedCorpus
@@ -65,6 +66,7 @@ def paces(sweep: Sweep) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    skip_last_collection()
     try:
         print(json.dumps(paces(Sweep.FromString(sys.stdin.buffer.read()))))
     except (GardenpathError, OSError) as error:
