@@ -1,3 +1,4 @@
+import os
 import re
 from contextlib import ExitStack
 
@@ -10,6 +11,8 @@ from gardenpath.errors import GardenpathError, InputError
 from gardenpath.rpc.client import connect
 from gardenpath.rpc.server import SERVICES
 from gardenpath.simulation.inputs import EFFECT
+from gardenpath.store.records import read_record, write_record
+from gardenpath.store.store import Store
 from gardenpath.v1.trainer_pb2 import DetachedStudy, SweepId
 from tests.support import STUDY, free_port, server_process, wait_until, write_study
 
@@ -71,6 +74,17 @@ def test_the_report_is_one_page_and_claims_no_difference_from_two_seeds(finished
     assert "no difference is claimed" in page
     figures = {path.name for path in (finished / "out/figures").iterdir()}
     assert figures >= {f"n400-{name}.{kind}" for name in ("fit", "curves", "difference") for kind in ("pdf", "png")}
+
+
+def test_the_report_names_the_devices_that_trained(finished, tmp_path):
+    [device] = re.findall(r"Training ran on one type of device: (.+)\.", (finished / "out/report.html").read_text())
+    store = Store(os.environ)
+    _, key = store.names("default").resolve("small/gru/seed-1/100")
+    manifest = read_record(store.objects, place := f"results/{key[:2]}/{key}.json")
+    manifest["summary"]["device"] = "Other GPU"
+    write_record(store.objects, place, manifest)
+    page = gardenpath.run(finished / "study.yaml", tmp_path).read_text()
+    assert f"more than one device ({device}: 11; Other GPU: 1)" in page
 
 
 def test_a_dry_run_counts_what_is_cached_and_trains_nothing(finished):

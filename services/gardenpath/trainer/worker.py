@@ -116,17 +116,18 @@ def _report(ledger: Ledger, run: Run, sentences: int) -> None:
 
 def _checkpoint_writer(ledger: Ledger, run: Run, learner: Learner) -> Callable[[], None]:
     perplexity, by_language = learner.perplexities()
-    weights = sum(weight.numel() for weight in learner.model.parameters())
+    summary = Checkpoint(
+        perplexity=perplexity,
+        perplexity_by_language=by_language,
+        weights=sum(weight.numel() for weight in learner.model.parameters()),
+        device=torch.cuda.get_device_name() if best_device().type == "cuda" else "CPU",
+    )
     data, sentences = learner.checkpoint().to_bytes(), learner.seen
-    device = torch.cuda.get_device_name() if best_device().type == "cuda" else "cpu"
 
     def write() -> None:
-        digest = ledger.store.blobs.add(data)
-        summary = Checkpoint(digest=digest, perplexity=perplexity, perplexity_by_language=by_language, weights=weights)
+        summary.digest = ledger.store.blobs.add(data)
         recipe = ledger.recipe(run, sentences)
-        ledger.store.results.save(
-            recipe, summary, {"checkpoint": digest}, device=device, threads=torch.get_num_threads()
-        )
+        ledger.store.results.save(recipe, summary, {"checkpoint": summary.digest}, threads=torch.get_num_threads())
         ledger.publish(run, sentences)
 
     return write

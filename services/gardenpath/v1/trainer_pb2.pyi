@@ -640,6 +640,7 @@ class Checkpoint(_message.Message):
     PERPLEXITY_BY_LANGUAGE_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
     LEARNING_RATE_FIELD_NUMBER: _builtins.int
+    DEVICE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     network: _builtins.str
     seed: _builtins.int
@@ -651,6 +652,8 @@ class Checkpoint(_message.Message):
     weights: _builtins.int
     learning_rate: _builtins.float
     """The rate at the start of training."""
+    device: _builtins.str
+    """Where the run reached this checkpoint: "CPU", or the name of a GPU."""
     @_builtins.property
     def perplexity_by_language(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
     def __init__(
@@ -665,10 +668,11 @@ class Checkpoint(_message.Message):
         perplexity_by_language: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         weights: _builtins.int | None = ...,
         learning_rate: _builtins.float | None = ...,
+        device: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "learning_rate", b"learning_rate", "name", b"name", "network", b"network", "perplexity", b"perplexity", "perplexity_by_language", b"perplexity_by_language", "seed", b"seed", "sentences", b"sentences", "weights", b"weights"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "digest", b"digest", "learning_rate", b"learning_rate", "name", b"name", "network", b"network", "perplexity", b"perplexity", "perplexity_by_language", b"perplexity_by_language", "seed", b"seed", "sentences", b"sentences", "weights", b"weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "learning_rate", b"learning_rate", "name", b"name", "network", b"network", "perplexity", b"perplexity", "perplexity_by_language", b"perplexity_by_language", "seed", b"seed", "sentences", b"sentences", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "digest", b"digest", "learning_rate", b"learning_rate", "name", b"name", "network", b"network", "perplexity", b"perplexity", "perplexity_by_language", b"perplexity_by_language", "seed", b"seed", "sentences", b"sentences", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
