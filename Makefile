@@ -62,3 +62,4 @@ bench-gpu:
 	PYTHONPATH=services $(GPU_PYTHON) -m benchmarks.training
 	PYTHONPATH=services $(GPU_PYTHON) -m benchmarks.checkpoints
 	PYTHONPATH=services $(GPU_PYTHON) -m benchmarks.priming
+	PYTHONPATH=services $(GPU_PYTHON) -m benchmarks.precision

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.precision import agreeing_corpus, final_perplexities, perplexity_without_context
 from benchmarks.training import plain_steps, simulated_corpus
 from gardenpath.lm.device import best_device
 from gardenpath.lm.padded import fused_states
@@ -63,6 +64,15 @@ class OnTheBestDevice(unittest.TestCase):
             for precision, tolerance in (("FLOAT32", 1e-3), ("BFLOAT16", 0.05)):
                 ours = [loss for _, loss in in_streams(runs(architecture, precision=precision))]
                 np.testing.assert_allclose(ours, plain, atol=tolerance)
+
+    def test_bfloat16_learns_from_the_context_as_float32_does(self):
+        corpus = agreeing_corpus(22)
+        for architecture in ARCHITECTURES:
+            network = tiny_network(architecture, embedding=24, recurrent=20, tanh=20, layers=1)
+            settings = {"optimizer": "ADAMW", "learning_rate": 0.01, "batch": 40, "sentences": 8000}
+            full, reduced = final_perplexities(network, corpus, **settings)
+            assert reduced != full < perplexity_without_context(corpus) / 2, architecture
+            np.testing.assert_allclose(reduced, full, rtol=0.01, err_msg=architecture)
 
     def test_fused_cells_give_the_states_and_gradients_of_the_plain_layers(self):
         for architecture, steps in product(("SRN", "GRU", "LSTM"), (1, 7)):
