@@ -1,7 +1,7 @@
 """bfloat16's held-out perplexity beside float32's: `python -m benchmarks.precision [NETWORK…]`.
 
 It needs only torch, numpy, protobuf and safetensors. The corpus is simulated, and each of its words agrees with the
-word two places before, so that a network gains by its context.
+two before it, so that a network gains by its context.
 """
 
 import sys
@@ -22,19 +22,21 @@ ENDINGS = 4
 
 
 def agreeing_corpus(types):
-    """A word is a stem and an ending. The stem two places before decides the ending."""
+    """A word is a stem and an ending. Each of the two stems before it rules out half of the endings."""
     corpus = simulated_corpus(types)
     stems = (corpus.sentences.tokens - 2) // ENDINGS % ((types - 2) // ENDINGS)
-    sentences = replace(corpus.sentences, tokens=2 + stems * ENDINGS + np.roll(stems, 2) % ENDINGS)
+    endings = np.roll(stems, 1) % 2 * 2 + np.roll(stems, 2) % 2
+    sentences = replace(corpus.sentences, tokens=2 + stems * ENDINGS + endings)
     return replace(
         corpus, sentences=sentences, training=np.arange(HELD_OUT, SENTENCES), held_out={"": np.arange(HELD_OUT)}
     )
 
 
 def perplexity_without_context(corpus):
-    """The least that any one distribution over words reaches on the held-out sentences."""
-    _, counts = np.unique(corpus.sentences.batch(corpus.held_out[""]).targets, return_counts=True)
-    return np.exp(-np.average(np.log(counts / counts.sum()), weights=counts))
+    """Of the held-out sentences, by how frequent each word is in the whole corpus."""
+    counts = np.bincount(corpus.sentences.batch(np.arange(SENTENCES)).targets)
+    held_out = corpus.sentences.batch(corpus.held_out[""]).targets
+    return np.exp(-np.log(counts[held_out] / counts.sum()).mean())
 
 
 def final_perplexities(network, corpus, **settings):
@@ -62,7 +64,8 @@ def main(names):
     for name in names:
         sizes, types = NETWORKS[name]
         corpus = agreeing_corpus(types)
-        full, reduced = final_perplexities(Network(**sizes), corpus, batch=10, sentences=sentences)
+        # In so few steps, SGD would learn little but how frequent the words are.
+        full, reduced = final_perplexities(Network(**sizes), corpus, optimizer="ADAMW", batch=50, sentences=sentences)
         row(
             name,
             *(f"{one:.1f}" for one in (perplexity_without_context(corpus), full, reduced)),
