@@ -67,11 +67,12 @@ class OnTheBestDevice(unittest.TestCase):
 
     def test_bfloat16_learns_from_the_context_as_float32_does(self):
         corpus = agreeing_corpus(22)
+        without_context = perplexity_without_context(corpus)
         for architecture in ARCHITECTURES:
             network = tiny_network(architecture, embedding=24, recurrent=20, tanh=20, layers=1)
             settings = {"optimizer": "ADAMW", "learning_rate": 0.01, "batch": 40, "sentences": 8000}
             full, reduced = final_perplexities(network, corpus, **settings)
-            assert reduced != full < perplexity_without_context(corpus) / 2, architecture
+            assert reduced != full < without_context / 2, architecture
             np.testing.assert_allclose(reduced, full, rtol=0.01, err_msg=architecture)
 
     def test_fused_cells_give_the_states_and_gradients_of_the_plain_layers(self):
