@@ -1,4 +1,6 @@
 import math
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -45,34 +47,41 @@ def plain_loss(model, chosen):
     return torch.cat(losses).mean()
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("optimizer", ["SGD", "ADAMW"])
-@pytest.mark.parametrize(("steps", "only_avx2"), [(UnpaddedSteps, False), (UnpaddedSteps, True), (GraphedSteps, False)])
-def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, steps, only_avx2, monkeypatch):
-    monkeypatch.setattr(products, "_HAS_ONLY_AVX2", only_avx2)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    monkeypatch.setattr(products, "_LEAST_WORK", 0)
-    monkeypatch.setattr(unpadded, "_FEW_UNITS_IN_A_LEVEL", 20)  # The LSTM's short batches are padded, the rest not.
-    rate = 0.05 if optimizer == "SGD" else 0.003
-    learner = learner_of(
-        architecture, steps=steps, optimizer=optimizer, learning_rate=rate, sentences=600, batch=3, checkpoints=[10]
-    )
+@cache
+def plain_run(architecture, optimizer, rate):
+    """The model after 600 sentences in threes, with a checkpoint at 10, and each step's loss by where it stops."""
     model = LanguageModel(tiny_network(architecture), len(VOCABULARY))
     model.initialize(1)
     plain = torch.optim.SGD(model.parameters(), 0, 0.9) if optimizer == "SGD" else torch.optim.AdamW(model.parameters())
-    order, start = CORPUS.order(1), 0
+    order, losses = CORPUS.order(1), {}
     if optimizer == "ADAMW":
         read = [token for index in order[:600] for token in [*TEXT[index], END]]
         shares = [(read.count(token) + 0.5) / (len(read) + 151) for token in range(302)]
         model.output.bias.data = torch.tensor(list(map(math.log, shares)))
-    for stop in [3, 6, 9, *range(10, 600, 3), 600]:
+    for start, stop in pairwise([0, 3, 6, 9, *range(10, 600, 3), 600]):
         plain.param_groups[0]["lr"] = rate / (1 if start < 200 else 2 if start < 400 else 4)
         plain.zero_grad()
         loss = plain_loss(model, order[start:stop])
         loss.backward()
         plain.step()
-        assert (learner.step().item(), learner.seen) == (pytest.approx(loss.item(), abs=1e-3), stop)
-        start = stop
+        losses[stop] = loss.item()
+    return model, losses
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize(("optimizer", "rate"), [("SGD", 0.05), ("ADAMW", 0.003)])
+@pytest.mark.parametrize(("steps", "only_avx2"), [(UnpaddedSteps, False), (UnpaddedSteps, True), (GraphedSteps, False)])
+def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, rate, steps, only_avx2, monkeypatch):
+    model, losses = plain_run(architecture, optimizer, rate)
+    monkeypatch.setattr(products, "_HAS_ONLY_AVX2", only_avx2)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(products, "_LEAST_WORK", 0)
+    monkeypatch.setattr(unpadded, "_FEW_UNITS_IN_A_LEVEL", 20)  # The LSTM's short batches are padded, the rest not.
+    learner = learner_of(
+        architecture, steps=steps, optimizer=optimizer, learning_rate=rate, sentences=600, batch=3, checkpoints=[10]
+    )
+    for stop, loss in losses.items():
+        assert (learner.step().item(), learner.seen) == (pytest.approx(loss, abs=1e-3), stop)
     assert learner.perplexities()[0] == pytest.approx(math.exp(plain_loss(model, range(1000, 1020)).item()), rel=1e-3)
     # Rare words too have caught up on their momentum. Rounding can tip a ReLU, and AdamW magnifies it.
     tolerance = 1e-3 if architecture == "TRANSFORMER" or optimizer == "ADAMW" else 1e-4
