@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -10,7 +11,17 @@ from gardenpath.trainer.ledger import Ledger
 from tests.support import COMMAND, STUDY, command, simulated_sentences, wait_until, write_study
 
 SMALL = {"embedding": 8, "recurrent": 8, "tanh": 8, "name": "small"}
-SLOW_STUDY = STUDY.replace("batch: 32", "batch: 1").replace("seeds: 2", "seeds: 1")
+STUDY_IN_SMALL_STEPS = STUDY.replace("batch: 32", "batch: 5").replace("seeds: 2", "seeds: 1")
+# However fast the machine is, there is then time to stop a run three times before its end.
+PAUSE_BEFORE_EACH_STEP = """
+import sys, time
+
+if "gardenpath.trainer.worker" in sys.orig_argv:
+    from gardenpath.trainer.loop import Learner
+
+    step = Learner.step
+    Learner.step = lambda learner: time.sleep(0.1) or step(learner)
+"""
 
 
 @pytest.fixture
@@ -42,14 +53,14 @@ def test_a_sweep_that_diverges_fails_with_the_cause(store, corpus):
 
 
 def test_a_study_carries_on_after_ctrl_c_a_kill_and_a_cancel(store, tmp_path, monkeypatch):
-    study = write_study(tmp_path, SLOW_STUDY, sentences=5000)
+    study = write_study(tmp_path, STUDY_IN_SMALL_STEPS)
+    (tmp_path / "sitecustomize.py").write_text(PAUSE_BEFORE_EACH_STEP)
+    arguments, slowed = ["run", study, "--out", tmp_path / "a"], os.environ | {"PYTHONPATH": str(tmp_path)}
     # Were these tests started in the background, their commands would inherit a deafness to Ctrl-C.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     done = 0
     for how, state in (("ctrl-c", "stopped"), ("kill", "stopped"), ("cancel", "cancelled")):
-        with subprocess.Popen(
-            [*COMMAND, "run", study, "--out", tmp_path / "a"], stderr=subprocess.PIPE, text=True
-        ) as run:
+        with subprocess.Popen([*COMMAND, *arguments], env=slowed, stderr=subprocess.PIPE, text=True) as run:
             wait_until(lambda done=done: (gardenpath.status()["done"] > done).any())
             if how == "cancel":
                 gardenpath.cancel("small")
@@ -65,7 +76,7 @@ def test_a_study_carries_on_after_ctrl_c_a_kill_and_a_cancel(store, tmp_path, mo
         done, ledger = sweep.done, Ledger(Operation.open(store, "default", sweep.id))
         left = sum(map(ledger.sentences_left, ledger.runs))
         assert left == pytest.approx((1 - done) * ledger.status().sentences)
-    assert command("run", study, "--out", tmp_path / "a").returncode == 0
+    assert command(*arguments).returncode == 0
     monkeypatch.setenv("GARDENPATH_STORE", str(tmp_path / "unbroken"))
     gardenpath.run(study, tmp_path / "b")
     assert (tmp_path / "a/surprisal.csv").read_bytes() == (tmp_path / "b/surprisal.csv").read_bytes()
