@@ -1,6 +1,6 @@
 import math
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from gardenpath.lm.tokens import BOUNDARIES, END, Vocabulary
 from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.graphs import GraphedSteps
 from gardenpath.trainer.loop import DivergedError, Learner
+from gardenpath.trainer.plain import PlainSteps
 from gardenpath.trainer.runs import unfold
 from gardenpath.trainer.steps import UnpaddedSteps
 from gardenpath.trainer.streams import side_by_side
@@ -27,7 +28,8 @@ VOCABULARY = Vocabulary([*BOUNDARIES, *map(str, range(300))])
 CORPUS = EncodedCorpus(VOCABULARY, Sentences.of(TEXT), np.arange(1000), {"": np.arange(1000, 1020)})
 
 
-STEPS = [UnpaddedSteps, GraphedSteps]
+ON_A_PROCESSOR = [PlainSteps, UnpaddedSteps]
+STEPS = [*ON_A_PROCESSOR, GraphedSteps]
 
 
 def learner_of(architecture, seed=1, steps=None, **training):
@@ -70,7 +72,7 @@ def plain_run(architecture, optimizer, rate):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize(("optimizer", "rate"), [("SGD", 0.05), ("ADAMW", 0.003)])
-@pytest.mark.parametrize(("steps", "only_avx2"), [(UnpaddedSteps, False), (UnpaddedSteps, True), (GraphedSteps, False)])
+@pytest.mark.parametrize(("steps", "only_avx2"), [*((steps, False) for steps in STEPS), (UnpaddedSteps, True)])
 def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, rate, steps, only_avx2, monkeypatch):
     model, losses = plain_run(architecture, optimizer, rate)
     monkeypatch.setattr(products, "_HAS_ONLY_AVX2", only_avx2)
@@ -89,7 +91,7 @@ def test_200_steps_are_those_of_a_plain_loop(architecture, optimizer, rate, step
 
 
 @pytest.mark.parametrize("architecture", ["GRU", "TRANSFORMER"])
-@pytest.mark.parametrize("steps", STEPS)
+@pytest.mark.parametrize("steps", [UnpaddedSteps, GraphedSteps])
 @stand_ins()
 def test_bfloat16_ends_near_float32_but_is_another_result(architecture, steps):
     full, reduced = (
@@ -97,6 +99,15 @@ def test_bfloat16_ends_near_float32_but_is_another_result(architecture, steps):
         for precision in ("FLOAT32", "BFLOAT16")
     )
     assert reduced != full == pytest.approx(reduced, rel=0.01)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize(
+    ("batch", "precision", "steps"),
+    [(1, "FLOAT32", PlainSteps), (1000, "FLOAT32", UnpaddedSteps), (1, "BFLOAT16", UnpaddedSteps)],
+)
+def test_only_small_steps_in_float32_are_plain(architecture, batch, precision, steps):
+    assert type(learner_of(architecture, batch=batch, precision=precision)._steps) is steps
 
 
 def test_adamw_does_not_saturate_the_tanh_layer():
@@ -119,22 +130,24 @@ def test_a_seed_is_the_same_whichever_others_run_beside_it():
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_the_same_seed_gives_the_same_weights(architecture):
-    first, again, other = (trained(learner_of(architecture, seed)).checkpoint().to_bytes() for seed in (1, 1, 2))
+@pytest.mark.parametrize("steps", ON_A_PROCESSOR)
+def test_the_same_seed_gives_the_same_weights(architecture, steps):
+    first, again, other = (trained(learner_of(architecture, seed, steps)).checkpoint().to_bytes() for seed in (1, 1, 2))
     assert first == again != other
 
 
 @pytest.mark.parametrize("architecture", ["LSTM", "TRANSFORMER"])
 @pytest.mark.parametrize("optimizer", ["SGD", "ADAMW"])
-def test_a_restored_learner_ends_with_the_same_bits(architecture, optimizer):
-    unbroken, broken, restored = (learner_of(architecture, optimizer=optimizer) for _ in range(3))
+@pytest.mark.parametrize("steps", ON_A_PROCESSOR)
+def test_a_restored_learner_ends_with_the_same_bits(architecture, optimizer, steps):
+    unbroken, broken, restored = (learner_of(architecture, steps=steps, optimizer=optimizer) for _ in range(3))
     restored.restore(trained(broken, 40).state())
     assert trained(restored).checkpoint().to_bytes() == trained(unbroken).checkpoint().to_bytes()
 
 
 @pytest.mark.parametrize("optimizer", ["SGD", "ADAMW"])
-@pytest.mark.parametrize(("first", "second"), [STEPS, STEPS[::-1]])
-def test_a_run_that_moves_to_another_kind_of_device_starts_over(optimizer, first, second):
+@pytest.mark.parametrize(("first", "second"), list(permutations(STEPS, 2)))
+def test_a_run_that_moves_to_another_kind_of_step_starts_over(optimizer, first, second):
     unbroken, moved = (learner_of("GRU", steps=second, optimizer=optimizer) for _ in range(2))
     moved.restore(trained(learner_of("GRU", steps=first, optimizer=optimizer), 40).state())
     assert trained(moved).checkpoint().to_bytes() == trained(unbroken).checkpoint().to_bytes()
@@ -145,9 +158,10 @@ def test_runs_on_one_device_share_the_tokens_of_their_corpus():
     assert first._tokens.data_ptr() == second._tokens.data_ptr()
 
 
-def test_a_run_that_diverges_says_so():
+@pytest.mark.parametrize("steps", ON_A_PROCESSOR)
+def test_a_run_that_diverges_says_so(steps):
     with pytest.raises(DivergedError, match=r"srn, seed 1, diverged after .* lower its learning rate"):
-        trained(learner_of("SRN", learning_rate=1e6))
+        trained(learner_of("SRN", steps=steps, learning_rate=1e6))
 
 
 def test_a_run_that_ends_far_worse_than_chance_has_diverged_but_an_early_checkpoint_has_not():

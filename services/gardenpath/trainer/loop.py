@@ -15,11 +15,12 @@ from gardenpath.lm.sentences import Integers, offsets_of
 from gardenpath.lm.spans import Spans
 from gardenpath.trainer.corpus import EncodedCorpus
 from gardenpath.trainer.graphs import GraphedSteps
+from gardenpath.trainer.plain import PlainSteps, is_faster_plain
 from gardenpath.trainer.runs import Run
 from gardenpath.trainer.steps import UnpaddedSteps
 from gardenpath.v1.trainer_pb2 import Training
 
-Steps = UnpaddedSteps | GraphedSteps
+Steps = PlainSteps | UnpaddedSteps | GraphedSteps
 CHECK_STEPS = 100
 """How often the loss is looked at. On a GPU, looking makes the host wait."""
 FREQUENCY_SENTENCES = 1000
@@ -43,7 +44,7 @@ class Learner:
             _start_from_frequencies(self.model, first.targets)
         self.model.to(device)
         self._run, self._corpus = run, corpus
-        steps = steps or (GraphedSteps if device.type == "cuda" else UnpaddedSteps)
+        steps = steps or _fastest_steps(self.model, run, device)
         self._steps = steps(self.model, corpus.sentences, order, run.training)
         self._losses: list[Tensor] = []
 
@@ -86,7 +87,7 @@ class Learner:
         return safetensors.torch.save(stored_form(self._tensors() | {"seen": torch.tensor(self.seen)}))
 
     def restore(self, state: bytes) -> None:
-        """Passes over the state of another kind of device: the run then starts over."""
+        """Passes over the state of another kind of step, such as a GPU's: the run then starts over."""
         saved, tensors = safetensors.torch.load(state), self._tensors()
         if saved.keys() == {*tensors, "seen"}:
             self.seen = int(saved["seen"])
@@ -103,6 +104,12 @@ class Learner:
                 f"(loss {loss:.3g}); lower its learning rate from {self._run.training.learning_rate:g}"
             )
         return loss
+
+
+def _fastest_steps(model: LanguageModel, run: Run, device: torch.device) -> type[Steps]:
+    if device.type == "cuda":
+        return GraphedSteps
+    return PlainSteps if is_faster_plain(model, run.network, run.training) else UnpaddedSteps
 
 
 @torch.no_grad()
