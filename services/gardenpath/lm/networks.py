@@ -23,6 +23,9 @@ class LanguageModel(nn.Module):
         self.top = nn.Sequential(nn.Linear(width, network.tanh), nn.Tanh()) if network.tanh else nn.Identity()
         self.output = nn.Linear(network.tanh or width, types)
 
+    def count_weights(self) -> int:
+        return sum(weight.numel() for weight in self.parameters())
+
     def initialize(self, seed: int) -> None:
         """Xavier weights and zero biases. Layer norms keep their gain of one."""
         generator = torch.Generator().manual_seed(seed)

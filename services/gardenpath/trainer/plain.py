@@ -14,7 +14,7 @@ _MOST_WORK = {Network.GRU: 100_000, Network.TRANSFORMER: 500_000, Network.SRN: 2
 
 
 def is_faster_plain(model: LanguageModel, network: Network, training: Training) -> bool:
-    work = sum(weight.numel() for weight in model.parameters()) * training.batch
+    work = model.count_weights() * training.batch
     return training.precision == Training.FLOAT32 and work <= _MOST_WORK[network.architecture]
 
 

@@ -119,7 +119,7 @@ def _checkpoint_writer(ledger: Ledger, run: Run, learner: Learner) -> Callable[[
     summary = Checkpoint(
         perplexity=perplexity,
         perplexity_by_language=by_language,
-        weights=sum(weight.numel() for weight in learner.model.parameters()),
+        weights=learner.model.count_weights(),
         device=torch.cuda.get_device_name() if best_device().type == "cuda" else "CPU",
     )
     data, sentences = learner.checkpoint().to_bytes(), learner.seen
