@@ -11,7 +11,8 @@ from gardenpath.trainer.ledger import Ledger
 from tests.support import COMMAND, STUDY, command, simulated_sentences, wait_until, write_study
 
 SMALL = {"embedding": 8, "recurrent": 8, "tanh": 8, "name": "small"}
-STUDY_IN_SMALL_STEPS = STUDY.replace("batch: 32", "batch: 5").replace("seeds: 2", "seeds: 1")
+# At these sizes the GRU takes unpadded steps and the Transformer plain ones.
+ONE_SEED = STUDY.replace("seeds: 2", "seeds: 1")
 # However fast the machine is, there is then time to stop a run three times before its end.
 PAUSE_BEFORE_EACH_STEP = """
 import sys, time
@@ -53,7 +54,7 @@ def test_a_sweep_that_diverges_fails_with_the_cause(store, corpus):
 
 
 def test_a_study_carries_on_after_ctrl_c_a_kill_and_a_cancel(store, tmp_path, monkeypatch):
-    study = write_study(tmp_path, STUDY_IN_SMALL_STEPS)
+    study = write_study(tmp_path, ONE_SEED, sentences=5000)
     (tmp_path / "sitecustomize.py").write_text(PAUSE_BEFORE_EACH_STEP)
     arguments, slowed = ["run", study, "--out", tmp_path / "a"], os.environ | {"PYTHONPATH": str(tmp_path)}
     # Were these tests started in the background, their commands would inherit a deafness to Ctrl-C.
