@@ -77,13 +77,16 @@ class OnTheBestDevice(unittest.TestCase):
 
     def test_fused_cells_give_the_states_and_gradients_of_the_plain_layers(self):
         for architecture, steps in product(("SRN", "GRU", "LSTM"), (1, 7)):
-            recurrent = tiny_checkpoint(architecture).model.context.to(DEVICE)
-            embedded = torch.randn(5, steps, 12, device=DEVICE, requires_grad=True)
-            fused, plain = (
-                (states, *torch.autograd.grad(states.square().sum(), [embedded, *recurrent.parameters()]))
-                for states in (fused_states(recurrent, embedded, torch.float32), recurrent(embedded))
+            recurrent = tiny_checkpoint(architecture).model.context
+            embedded = torch.randn(5, steps, 12, generator=torch.Generator().manual_seed(steps), requires_grad=True)
+            # cuDNN is no reference: its float32 gradients are up to 4e-4 from these.
+            exact = copy.deepcopy(recurrent).double()
+            fused = fused_states(recurrent.to(DEVICE), embedded.to(DEVICE), torch.float32)
+            found, expected = (
+                (states, *torch.autograd.grad(states.square().sum(), [embedded, *layers.parameters()]))
+                for states, layers in ((fused, recurrent), (exact(embedded.double()), exact))
             )
-            torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-4)
+            torch.testing.assert_close(found, expected, atol=2e-5, rtol=0, check_device=False, check_dtype=False)
 
     def test_a_seed_is_the_same_alone_as_beside_others(self):
         for architecture, precision in product(("GRU", "TRANSFORMER"), ("FLOAT32", "BFLOAT16")):
